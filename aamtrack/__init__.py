@@ -1,0 +1,37 @@
+"""Real-time face tracking with Active Appearance Models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aamtrack.errors import AamtrackError as AamtrackError
+    from aamtrack.model.aam import Model as Model
+    from aamtrack.model.storage import load_model as load_model
+    from aamtrack.model.storage import save_model as save_model
+    from aamtrack.results import Face as Face
+    from aamtrack.results import Frame as Frame
+    from aamtrack.tracking.tracker import Tracker as Tracker
+
+__version__ = "0.1.0"
+
+# Each name loads on first use, so that `aamtrack --help` waits for no numerical library.
+_HOMES = {
+    "AamtrackError": "errors",
+    "Face": "results",
+    "Frame": "results",
+    "Model": "model.aam",
+    "Tracker": "tracking.tracker",
+    "load_model": "model.storage",
+    "save_model": "model.storage",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'aamtrack' has no attribute {name!r}")
+    return getattr(import_module(f"aamtrack.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,29 @@
+"""Array types, and the check on pictures that callers hand in."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aamtrack.errors import AamtrackError
+
+Floats = NDArray[Any]  # float32 on the hot path
+Image = NDArray[Any]  # uint8, (height, width) grey or (height, width, 3) BGR
+Shape = NDArray[Any]  # (landmarks, 2), x then y; the centre of the top-left pixel is (0, 0)
+
+MAX_SIDE = 32_000
+
+
+def checked_image(image: object) -> Image:
+    """Return `image` as grey or BGR pixels, or say what is wrong with it."""
+    if not isinstance(image, np.ndarray):
+        raise AamtrackError(f"the image must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8:
+        raise AamtrackError(f"the image must be uint8 (0 to 255), not {image.dtype}")
+    if image.ndim == 3 and image.shape[2] == 1:
+        image = image[:, :, 0]
+    if image.ndim != 2 and image.shape[2:] != (3,):
+        raise AamtrackError(f"the image must be grey (height, width) or BGR (height, width, 3), not {image.shape}")
+    if not (0 < image.shape[0] <= MAX_SIDE and 0 < image.shape[1] <= MAX_SIDE):
+        raise AamtrackError(f"the image must have 1 to {MAX_SIDE} pixels a side, not {image.shape[:2]}")
+    return image

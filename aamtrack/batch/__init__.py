@@ -1,0 +1,1 @@
+"""Tracking files to outputs, one or many."""

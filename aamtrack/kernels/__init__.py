@@ -1,0 +1,1 @@
+"""Compiled float32 loops. They take and return plain arrays."""

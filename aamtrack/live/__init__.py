@@ -1,0 +1,1 @@
+"""Tracking a camera as it runs."""

@@ -1,0 +1,1 @@
+"""What training learns and a model file holds. A model never changes."""

@@ -1,0 +1,1 @@
+"""Where results go: CSV files, overlays, plots and other programs."""

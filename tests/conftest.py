@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real photos and clips."""
+    if not os.environ.get("AAMTRACK_DATA"):
+        pytest.skip("needs AAMTRACK_DATA")
+    return Path(os.environ["AAMTRACK_DATA"]).resolve()
