@@ -1,0 +1,97 @@
+"""Options that several commands share."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from aamtrack.errors import AamtrackError
+
+DIRECTION = "inverse"
+MIN_FACE = 50
+
+Model = Annotated[
+    Path | None, typer.Option("--model", metavar="FILE", help="A model file.  [default: the bundled face model]")
+]
+Fitter = Annotated[
+    str | None,
+    typer.Option(
+        "--fitter",
+        metavar="NAME",
+        help="wiberg, project-out, simultaneous, alternating or modified-alternating.  [default: the model's own]",
+    ),
+]
+Direction = Annotated[str, typer.Option("--direction", metavar="NAME", help="The composition: inverse or forward.")]
+MaxFaces = Annotated[
+    int | None, typer.Option("--max-faces", metavar="N", min=1, help="At most this many faces at once.  [default: all]")
+]
+MinFace = Annotated[int, typer.Option("--min-face", metavar="PIXELS", min=1, help="The smallest face to look for.")]
+NoSmooth = Annotated[bool, typer.Option("--no-smooth", help="Report each frame's own fit, unsmoothed.")]
+Focal = Annotated[
+    float | None,
+    typer.Option("--focal", metavar="PIXELS", help="The focal length, for head pose.  [default: from the frame size]"),
+]
+Init = Annotated[
+    str | None,
+    typer.Option(
+        "--init",
+        metavar="BOX|FILE",
+        help="Where the object starts, in place of the face detector: LEFT,TOP,RIGHT,BOTTOM or a landmark file.",
+    ),
+]
+
+
+def tracker_keywords(
+    model: Path | None,
+    fitter: str | None,
+    direction: str,
+    max_faces: int | None,
+    min_face: int,
+    focal: float | None,
+    init: str | None,
+) -> dict[str, Any]:
+    """The keywords that `Tracker` and `fit_photo` share. They can be pickled, since the model stays a path."""
+    if focal is not None and not 0 < focal < math.inf:
+        raise AamtrackError(f"--focal must be a positive number of pixels, not {focal}")
+    return {
+        "model": model,
+        "fitter": fitter,
+        "direction": direction,
+        "max_faces": max_faces,
+        "min_face": min_face,
+        "focal": focal,
+        "init": None if init is None else _first_place(init),
+    }
+
+
+def tracker_inputs(model: Path | None, init: str | None) -> list[str | Path | None]:
+    """The files that these options read, which no output may replace."""
+    from aamtrack.bundle import DEFAULT_MODEL
+
+    return [model or DEFAULT_MODEL, init]
+
+
+def _first_place(text: str) -> Any:
+    if os.path.exists(text):
+        from aamtrack.datasets import read_shape
+
+        return read_shape(Path(text))
+    try:
+        left, top, right, bottom = map(float, re.split(r"[,;\s]+", text.strip("()[] ")))
+    except ValueError:
+        raise AamtrackError(f"--init {text}: neither a landmark file nor a box LEFT,TOP,RIGHT,BOTTOM") from None
+    if not (-math.inf < left < right < math.inf and -math.inf < top < bottom < math.inf):
+        raise AamtrackError(f"--init {text}: a box is LEFT,TOP,RIGHT,BOTTOM, with LEFT < RIGHT and TOP < BOTTOM")
+    return left, top, right, bottom
+
+
+def use_one_math_thread() -> None:
+    """Stop BLAS from spinning up threads for a fit's small products. Call it before NumPy is imported.
+
+    Only a command may do this, to its own process and its workers. The user's own settings win.
+    """
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
