@@ -1,10 +1,13 @@
 """The one way that kernels are compiled."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,3 +21,20 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("aamtrack").warning("Compiling for this computer. Later runs start faster.")
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("aamtrack."):
+            _announce()
+
+    def on_end(self, ended: Any) -> None:
+        """The wait is over: nothing to say."""
+
+
+event.register("numba:compile", _Announcer())

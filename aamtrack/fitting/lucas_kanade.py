@@ -1,0 +1,82 @@
+"""The Gauss-Newton loop, for every warp, rule and direction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from aamtrack.arrays import Floats, Shape
+from aamtrack.fitting.rules import RULES, System
+from aamtrack.fitting.view import View
+from aamtrack.kernels.linear import site_squares
+from aamtrack.model.aam import Level
+from aamtrack.model.shape import SIMILARITY, ShapeModel
+
+_DAMPING = 1e-4  # keeps the equations solvable on a blank image
+
+
+@dataclass(eq=False)
+class Template:
+    """The appearance that a fit aims at: the model's mean, or one that a track has adapted to its person."""
+
+    mean: Floats
+    gradients: Floats
+    system: System | None = None  # while it is set, it serves instead of a new linearisation
+
+
+class Iteration(NamedTuple):
+    shape: Shape  # on the canvas, after the step
+    weights: Floats  # the appearance weights before the step
+    costs: Floats  # each site's squared residual before the step
+    appearance: Floats  # what was sampled before the step
+
+
+class LucasKanade:
+    """Fits one level. A Gaussian prior holds the shape's parameters near those of an anchor shape."""
+
+    def __init__(
+        self, shape_model: ShapeModel, level: Level, rule: str, direction: str, precision: Floats, robust: float = 0.0
+    ) -> None:
+        """`precision` is the prior's, for each parameter in canvas pixels.
+
+        With `robust`, a site loses weight once its cost is that many times the median site's.
+        """
+        self.level, self.rule, self.forward, self.robust = level, RULES[rule], direction == "forward", robust
+        self.basis = shape_model.basis[: SIMILARITY + level.n_shape]
+        moves = [level.warp.sites(row.reshape(-1, 2)).ravel() for row in self.basis]
+        self.motion = np.ascontiguousarray(np.transpose(moves), np.float32)
+        self.precision = precision + _DAMPING
+        self._pull = precision[:, None] * self.basis
+        self._no_step = np.zeros(len(self.basis))
+        self.template = Template(level.appearance.mean, level.appearance.mean_gradients)
+        if not (self.forward or self.rule.follows_appearance):
+            self.template.system = self._system(self.template.gradients)
+
+    def _system(self, gradients: Floats) -> System:
+        return System(gradients, self.motion, self.level.appearance.basis, self.precision)
+
+    def linearise(self, view: View, shape: Shape, template: Template, weights: Floats) -> System:
+        if self.forward:
+            return self._system(view.gradients(self.level.warp, shape))
+        if self.rule.follows_appearance:
+            return self._system(self.level.appearance.gradients(weights.astype(np.float32), template.gradients))
+        return self._system(template.gradients)
+
+    def iterate(self, view: View, shape: Shape, anchor: Shape, template: Template | None = None) -> Iterator[Iteration]:
+        """Step from `shape` for as long as the caller asks. Shapes are on the canvas."""
+        warp, model, template = self.level.warp, self.level.appearance, template or self.template
+        step, weights = self._no_step, None
+        while True:
+            appearance = view.appearance(warp, shape)
+            projection, residual = model.explain(appearance - template.mean)
+            costs = site_squares(residual)
+            if self.robust:
+                residual *= np.minimum(self.robust * np.median(costs) / (costs + 1e-12), 1)[:, None]
+            system = template.system or self.linearise(
+                view, shape, template, projection if weights is None else weights
+            )
+            slope = system.slope(residual) + self._pull @ (shape - anchor).reshape(-1)
+            step, weights = self.rule.solve(system, slope, projection, step)
+            shape = warp.compose(shape, (-step @ self.basis).reshape(-1, 2))
+            yield Iteration(shape, projection, costs, appearance)

@@ -1,0 +1,91 @@
+"""The five Lucas-Kanade update rules.
+
+With U the appearance basis, J the Jacobian and r the difference from the mean appearance, each looks for weights c
+and a step d with r = U c + J d. The shape then moves by -d. The direction only decides whose gradients make up J:
+the template's (inverse) or the image's (forward).
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from aamtrack.arrays import Floats
+from aamtrack.kernels.linear import reduce_sites
+
+
+class System:
+    """The normal equations at one linearisation.
+
+    J is never formed: a site's samples move together, so gradients are reduced per site and meet the shape
+    basis last.
+    """
+
+    def __init__(self, gradients: Floats, motion: Floats, basis: Floats, precision: Floats) -> None:
+        """`motion` is (sites * 2, n): how the sites move with the parameters. `precision` is the prior's, (n,)."""
+        self.gradients, self.motion, self.basis = gradients, motion, basis
+        blocks = reduce_sites(gradients.reshape(2, -1), gradients).reshape(2, -1, 2).transpose(1, 0, 2)
+        weighted = (blocks @ motion.reshape(len(blocks), 2, -1)).reshape(motion.shape)
+        self.hessian = motion.T @ weighted + np.diag(precision)  # J'J and the prior
+
+    @cached_property
+    def coupling(self) -> Floats:
+        """U'J."""
+        return (reduce_sites(self.basis, self.gradients) @ self.motion).astype(float)
+
+    @cached_property
+    def projected_inverse(self) -> Floats:
+        """The inverse of the Hessian with the appearance projected out."""
+        return np.linalg.inv(self.hessian - self.coupling.T @ self.coupling)
+
+    def slope(self, residual: Floats) -> Floats:
+        """J' residual."""
+        return reduce_sites(residual.reshape(1, -1), self.gradients)[0] @ self.motion
+
+
+# A solver takes the system, the slope J'(r - U U'r) with the prior's pull, the projection U'r and the previous
+# step. It returns the step and the weights at which to linearise next (None: the next projection).
+Solver = Callable[[System, Floats, Floats, Floats], tuple[Floats, Floats | None]]
+
+
+def _project_out(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, None]:
+    return system.projected_inverse @ slope, None
+
+
+def _wiberg(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, Floats]:
+    step = system.projected_inverse @ slope
+    return step, projection - system.coupling @ step
+
+
+def _simultaneous(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, Floats]:
+    coupling = system.coupling
+    hessian = np.block([[system.hessian, coupling.T], [coupling, np.eye(len(coupling))]])
+    both = np.linalg.solve(hessian, np.r_[slope + projection @ coupling, projection])
+    return both[: len(slope)], both[len(slope) :]
+
+
+def _alternating(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, Floats]:
+    explained_by_motion = system.coupling @ last
+    return np.linalg.solve(
+        system.hessian, slope + explained_by_motion @ system.coupling
+    ), projection - explained_by_motion
+
+
+def _modified_alternating(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, None]:
+    return np.linalg.solve(system.hessian, slope), None
+
+
+class Rule(NamedTuple):
+    solve: Solver
+    follows_appearance: bool = True  # whether the template's gradients change with its weights
+
+
+RULES = {
+    "project-out": Rule(_project_out, follows_appearance=False),
+    "simultaneous": Rule(_simultaneous),
+    "alternating": Rule(_alternating),
+    "modified-alternating": Rule(_modified_alternating),
+    "wiberg": Rule(_wiberg),
+}
+DIRECTIONS = ("inverse", "forward")

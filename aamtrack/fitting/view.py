@@ -1,0 +1,45 @@
+"""An image as a model sees it: cropped upright onto a canvas, and turned into features."""
+
+import numpy as np
+
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.kernels.crop import crop
+from aamtrack.kernels.geometry import similarity, transform
+from aamtrack.kernels.sampling import sample
+from aamtrack.model.canvas import Canvas
+from aamtrack.model.features import FEATURES
+from aamtrack.model.warp import Warp
+
+
+class View:
+    """The part of `image` round `shape`, whose x is in units of pixel height (column * pixel_aspect)."""
+
+    def __init__(
+        self, image: Image, shape: Shape, canvas: Canvas, features: str = "dsift", pixel_aspect: float = 1.0
+    ) -> None:
+        self.canvas = canvas
+        self.turn, self.shift = similarity(canvas.reference, shape)
+        compute, self.stride = FEATURES[features]
+        self.grey = crop(image, self.turn, self.shift, canvas.width, canvas.height, pixel_aspect)
+        self.features = compute(self.grey)
+
+    def to_canvas(self, shape: Shape) -> Shape:
+        return transform(shape, 1 / self.turn, -self.shift / self.turn)
+
+    def to_image(self, shape: Shape) -> Shape:
+        return transform(shape, self.turn, self.shift)
+
+    def patches(self, sites: Shape, offsets: Shape) -> Floats:
+        """(sites, values), at positions on the canvas."""
+        return sample(self.features, self.stride, sites, offsets)
+
+    def appearance(self, warp: Warp, shape: Shape) -> Floats:
+        """(sites, values) under a shape on the canvas."""
+        return self.patches(warp.sites(shape), warp.offsets)
+
+    def gradients(self, warp: Warp, shape: Shape) -> Floats:
+        """(2, sites, values): the appearance's slopes along x and y of the reference frame, by central differences."""
+        sites, offsets, reach = warp.sites(shape), warp.offsets, self.stride / 2
+        steps = warp.tangents(shape) * reach
+        slopes = np.array([self.patches(sites + step, offsets) - self.patches(sites - step, offsets) for step in steps])
+        return slopes * np.float32(0.5 / reach)

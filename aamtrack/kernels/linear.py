@@ -1,0 +1,65 @@
+"""The heavy steps of a Gauss-Newton iteration. They run on one thread, whatever BLAS is set to.
+
+An appearance is (sites, values); its gradients are (2, sites, values), along x then y.
+"""
+
+import numpy as np
+
+from aamtrack.arrays import Floats
+from aamtrack.kernels.jit import kernel
+
+
+@kernel
+def project(basis: Floats, vector: Floats) -> Floats:
+    """basis @ vector."""
+    weights = np.empty(len(basis), basis.dtype)
+    for i in range(len(basis)):
+        weight = basis.dtype.type(0)
+        for j in range(len(vector)):
+            weight += basis[i, j] * vector[j]
+        weights[i] = weight
+    return weights
+
+
+@kernel
+def combine(base: Floats, weights: Floats, basis: Floats) -> Floats:
+    """base + weights @ basis[: len(weights)]."""
+    out = base.copy()
+    whole = len(weights) // 4 * 4
+    for i in range(0, whole, 4):  # four rows a pass, to spare reads and writes of `out`
+        a, b, c, d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        first, second, third, fourth = basis[i], basis[i + 1], basis[i + 2], basis[i + 3]
+        for j in range(len(out)):
+            out[j] += a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
+    for i in range(whole, len(weights)):
+        for j in range(len(out)):
+            out[j] += weights[i] * basis[i, j]
+    return out
+
+
+@kernel
+def reduce_sites(rows: Floats, gradients: Floats) -> Floats:
+    """Each row (an appearance, flattened) times the gradients, summed within each site: (rows, sites * 2)."""
+    _, sites, values = gradients.shape
+    out = np.empty((len(rows), 2 * sites), np.float32)
+    for i in range(len(rows)):
+        for site in range(sites):
+            row, along_x, along_y = rows[i, site * values :], gradients[0, site], gradients[1, site]
+            x = y = np.float32(0)
+            for j in range(values):
+                x += row[j] * along_x[j]
+                y += row[j] * along_y[j]
+            out[i, 2 * site], out[i, 2 * site + 1] = x, y
+    return out
+
+
+@kernel
+def site_squares(appearance: Floats) -> Floats:
+    """The sum of squares within each site."""
+    squares = np.empty(len(appearance), np.float32)
+    for site in range(len(appearance)):
+        square = np.float32(0)
+        for j in range(appearance.shape[1]):
+            square += appearance[site, j] * appearance[site, j]
+        squares[site] = square
+    return squares

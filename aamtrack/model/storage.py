@@ -1,0 +1,108 @@
+"""Model files: one .npz of plain arrays, and JSON that says how they make up the model.
+
+A part is any dataclass in `aamtrack.model`, stored under its class's name and its fields' names. Those names are
+therefore the format: to change one, raise VERSION and migrate older files here.
+"""
+
+import json
+import pkgutil
+import zipfile
+import zlib
+from dataclasses import fields, is_dataclass
+from functools import cache, lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import aamtrack.model
+from aamtrack.bundle import DEFAULT_MODEL
+from aamtrack.errors import AamtrackError
+from aamtrack.files import replacing
+from aamtrack.model.aam import Model
+
+VERSION = 1
+MAX_BYTES = 4 * 2**30  # unpacked
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """Write `model` to `path`, whole or not at all."""
+    arrays: dict[str, Any] = {}
+    settings = json.dumps({"format": "aamtrack", "version": VERSION, "model": _flatten(model, "model", arrays)})
+    with replacing(Path(path)) as temporary, open(temporary, "wb") as file:
+        np.savez(file, settings=np.frombuffer(settings.encode(), np.uint8), **arrays)
+
+
+def load_model(path: str | Path | None = None) -> Model:
+    """Read a model file; by default, the bundled face model."""
+    path = Path(path or DEFAULT_MODEL)
+    try:
+        status = path.stat()
+        return _read(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size))
+    except AamtrackError as error:
+        raise AamtrackError(f"{path}: {error}") from None
+    except OSError as error:
+        raise AamtrackError(f"{path}: cannot read the model: {error.strerror or error}") from error
+    except _DAMAGE as error:
+        raise AamtrackError(f"{path}: not an aamtrack model, or a damaged one") from error
+
+
+def as_model(model: Model | str | Path | None) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
+@lru_cache(maxsize=2)
+def _read(path: Path, stamp: tuple[int, ...]) -> Model:
+    """`stamp` makes a changed file load again."""
+    with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+            raise AamtrackError(f"the model is larger than the limit of {MAX_BYTES // 2**30} GB")
+        settings = json.loads(arrays["settings"].tobytes())
+        if settings["version"] > VERSION:
+            raise AamtrackError(f"the model has format {settings['version']}, newer than {VERSION}: upgrade aamtrack")
+        model = _build(settings["model"], arrays)
+    if not isinstance(model, Model):
+        raise TypeError("the file holds something else")
+    return model
+
+
+def _flatten(value: Any, name: str, arrays: dict[str, Any], half: bool = False) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[name] = value.astype(np.float16) if half else value
+        return {"array": name}
+    if is_dataclass(value):
+        stored = [field for field in fields(value) if field.init]
+        parts = {
+            f.name: _flatten(getattr(value, f.name), f"{name}.{f.name}", arrays, "half" in f.metadata) for f in stored
+        }
+        return {"part": type(value).__name__, "fields": parts}
+    if isinstance(value, tuple):
+        return {"items": [_flatten(item, f"{name}.{i}", arrays, half) for i, item in enumerate(value)]}
+    return {"value": value.item() if isinstance(value, np.generic) else value}
+
+
+def _build(node: dict[str, Any], arrays: Any) -> Any:
+    if "array" in node:
+        array = arrays[node["array"]]
+        array = np.asarray(array, np.float32 if array.dtype == np.float16 else None, order="C")
+        if not np.isfinite(array).all():
+            raise ValueError("an array holds NaN or infinity")
+        return array
+    if "part" in node:
+        return _part_types()[node["part"]](**{name: _build(item, arrays) for name, item in node["fields"].items()})
+    if "items" in node:
+        return tuple(_build(item, arrays) for item in node["items"])
+    return node["value"]
+
+
+@cache
+def _part_types() -> dict[str, Any]:
+    modules = [import_module(f"aamtrack.model.{found.name}") for found in pkgutil.iter_modules(aamtrack.model.__path__)]
+    return {
+        name: item
+        for module in modules
+        for name, item in vars(module).items()
+        if isinstance(item, type) and is_dataclass(item) and item.__module__ == module.__name__
+    }
