@@ -1,0 +1,43 @@
+"""What the 68 points of the iBUG face scheme are. Left and right are the person's own."""
+
+import math
+
+from aamtrack.arrays import Shape
+
+# Each part is a line through landmarks; one that ends where it began is closed.
+FACE_PARTS = {
+    "jaw": [*range(17)],
+    "right brow": [*range(17, 22)],
+    "left brow": [*range(22, 27)],
+    "nose bridge": [*range(27, 31)],
+    "nose base": [*range(31, 36)],
+    "right eye": [*range(36, 42), 36],
+    "left eye": [*range(42, 48), 42],
+    "outer lips": [*range(48, 60), 48],
+    "inner lips": [*range(60, 68), 60],
+}
+OUTER_EYE_CORNERS = (36, 45)
+# Each landmark's twin in a mirrored face.
+MIRRORED = [
+    *range(16, -1, -1), *range(26, 16, -1), *range(27, 31), *range(35, 30, -1),
+    *(45, 44, 43, 42, 47, 46), *(39, 38, 37, 36, 41, 40),
+    *range(54, 47, -1), *range(59, 54, -1), *range(64, 59, -1), *(67, 66, 65),
+]  # fmt: skip
+RIGHT_EYE, LEFT_EYE, INNER_LIPS = slice(36, 42), slice(42, 48), slice(60, 68)
+
+
+def opening(ring: Shape, pixel_aspect: float = 1.0) -> float:
+    """The mean gap of an eye or mouth over its width, from its landmarks: a corner first, then clockwise.
+
+    The gap is measured square to the line between the corners, so lids or lips that slide past each other or cross
+    count as shut.
+    """
+    points = ring.tolist()  # far quicker than NumPy on so few
+    half = len(points) // 2
+    across_x, across_y = points[half][0] - points[0][0], points[half][1] - points[0][1]
+    gap_x = gap_y = 0.0
+    for upper in range(1, half):
+        gap_x += points[-upper][0] - points[upper][0]
+        gap_y += points[-upper][1] - points[upper][1]
+    area = pixel_aspect * (across_x * gap_y - across_y * gap_x) / (half - 1)
+    return max(area, 0.0) / max(math.hypot(pixel_aspect * across_x, across_y) ** 2, 1e-12)
