@@ -1,0 +1,121 @@
+"""`aamtrack live`."""
+
+import logging
+import re
+import signal
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from aamtrack.cli import options
+from aamtrack.errors import AamtrackError
+
+_log = logging.getLogger("aamtrack")
+_LARGEST = 1e6  # of any rate or time; a million seconds are eleven days
+
+
+def live(
+    source: Annotated[
+        str, typer.Argument(metavar="[CAMERA | URL | FILE]", help="A camera's number, a stream, or a video file.")
+    ] = "0",
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the tracks; - is standard output.")] = None,
+    video: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the overlay, as H.264.")] = None,
+    no_window: Annotated[bool, typer.Option("--no-window", help="Open no window. Stop with Ctrl-C.")] = False,
+    view: Annotated[
+        Literal["inset", "face", "none"], typer.Option(help="Where the synthesized appearance is drawn.")
+    ] = "inset",
+    mirror: Annotated[
+        bool | None, typer.Option("--mirror/--no-mirror", help="Mirror the window only.  [default: for cameras]")
+    ] = None,
+    osc: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Send results as OSC messages. The usual port is 9000.")
+    ] = None,
+    opentrack: Annotated[
+        str | None, typer.Option(metavar="HOST[:PORT]", help="Send head pose to opentrack, by default on port 4242.")
+    ] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="Ask the camera for this frame size.")] = None,
+    fps: Annotated[float | None, typer.Option(metavar="RATE", help="Ask the camera for this frame rate.")] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="MS", help="The time for a frame's fits.  [default: half a frame time]")
+    ] = None,
+    duration: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long.")] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Give up when no picture comes for this long.")
+    ] = 5.0,
+    model: options.Model = None,
+    fitter: options.Fitter = None,
+    direction: options.Direction = options.DIRECTION,
+    max_faces: options.MaxFaces = None,
+    min_face: options.MinFace = options.MIN_FACE,
+    no_smooth: options.NoSmooth = False,
+    focal: options.Focal = None,
+    init: options.Init = None,
+) -> None:
+    """Track a camera, a stream or a file as it plays, in a window."""
+    options.use_one_math_thread()
+    for name, value in {"fps": fps, "budget": budget, "duration": duration, "timeout": timeout}.items():
+        if value is not None and not 0 < value < _LARGEST:
+            raise AamtrackError(f"--{name} must be above 0 and below {_LARGEST:.0f}, not {value:g}")
+    frame_size = None if size is None else _frame_size(size)
+    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
+
+    from aamtrack.files import check_outputs
+    from aamtrack.live.loop import LiveLoop
+    from aamtrack.live.recording import Sink, csv_recorder, video_recorder
+    from aamtrack.live.session import Session
+    from aamtrack.model.storage import load_model
+    from aamtrack.outputs.opentrack import OpentrackSender
+    from aamtrack.outputs.video_writer import check_video_name
+    from aamtrack.sources.camera import Camera
+    from aamtrack.sources.feeds import is_camera, local_file
+    from aamtrack.tracking.tracker import Tracker
+
+    check_outputs([csv, video], [local_file(source), *options.tracker_inputs(model, init)])
+    if video:
+        check_video_name(video)
+    if load_model(model).head is None and opentrack is not None:
+        raise AamtrackError(f"{model}: this model gives no head pose to send to opentrack")
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)  # closing the terminal must not cost the video
+
+    with ExitStack() as stack:
+        sinks: list[Sink] = []
+        if opentrack is not None:
+            sinks.append(stack.enter_context(OpentrackSender(opentrack)).send)
+        if osc is not None:
+            from aamtrack.outputs.osc import OscSender
+
+            sinks.append(stack.enter_context(OscSender(osc)).send)
+        if not no_window:
+            from aamtrack.live import screen, window
+
+            stack.enter_context(screen.display("add --no-window to run without one"))
+        camera = stack.enter_context(Camera(source, size=frame_size, rate=fps, timeout=timeout))
+        tracker = Tracker(**keywords, smooth=not no_smooth, pixel_aspect=camera.pixel_aspect, background_scans=True)
+        stack.callback(tracker.close)
+        loop = LiveLoop(camera, tracker, budget=budget and budget / 1000, duration=duration)
+        loop.warm_up(drawing=bool(video) or not no_window)
+        stack.callback(lambda: loop.statistics.frames and _log.info("%s", loop.statistics.summary()))
+        if csv:
+            sinks.append(stack.enter_context(csv_recorder(csv, tracker.model)))
+        if video:
+            sinks.append(stack.enter_context(video_recorder(video, camera, view)))
+
+        session = Session(loop, sinks)
+        run = session.finish
+        if not no_window:
+            look = window.View(view, mirror=is_camera(source) if mirror is None else mirror)
+            run = window.Window(session, look, recording=bool(csv or video)).run
+        height, width = camera.first.grey.shape
+        stop = "Ctrl-C" if no_window else "Q"
+        with session, suppress(KeyboardInterrupt):  # the usual end of a live run, and no failure
+            _log.info("Tracking %s: %dx%d at %.4g fps. %s stops it.", camera.name, width, height, camera.rate, stop)
+            run()
+
+
+def _frame_size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*([1-9][0-9]{0,4})\s*[xX\u00d7*,]\s*([1-9][0-9]{0,4})\s*", text)):
+        raise AamtrackError(f"--size {text}: a size is WIDTHxHEIGHT in pixels, such as 1280x720")
+    return int(match[1]), int(match[2])

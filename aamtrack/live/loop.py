@@ -1,0 +1,63 @@
+"""The tracking loop of a live run."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from aamtrack.fitting.rules import RULES
+from aamtrack.live.budget import FULL_EFFORT, SHARE_OF_A_FRAME, FrameBudget
+from aamtrack.live.statistics import Statistics
+from aamtrack.results import Face, Frame, Lens
+from aamtrack.sources.camera import Camera
+from aamtrack.tracking.tracker import Tracker
+
+
+class LiveLoop:
+    """Iterate it to track an open camera's newest frames, each within `budget` seconds if trimming can do it.
+
+    It ends with the source, or after `duration` seconds of it.
+    Other threads may set `fitter` and call `redetect`; both take effect between frames.
+    """
+
+    def __init__(
+        self, camera: Camera, tracker: Tracker, *, budget: float | None = None, duration: float | None = None
+    ) -> None:
+        self.camera = camera
+        self.budget = FrameBudget(SHARE_OF_A_FRAME / camera.rate if budget is None else budget)
+        self.statistics = Statistics()
+        self.fitter = tracker.fitter
+        self.fitters = list(RULES) if tracker.fitter in RULES else [tracker.fitter]  # what `fitter` may be
+        self._tracker = tracker
+        self._duration = duration
+        self._redetect = False
+
+    def redetect(self) -> None:
+        self._redetect = True
+
+    def warm_up(self, *, drawing: bool) -> None:
+        """Load or compile what the first frames would otherwise wait for."""
+        self._tracker.warm_up()
+        model, image = self._tracker.model, np.zeros((64, 64, 3), np.uint8)
+        face = Face(0, 32 + 32 * model.shape.mean, 1.0, model, Lens(64, 64))
+        _ = face.pose
+        if drawing and model.texture:
+            face.synthesize(image, 64)
+
+    def __iter__(self) -> Iterator[Frame]:
+        tracker = self._tracker
+        for picture in self.camera:
+            if self._duration is not None and picture.timestamp >= self._duration:
+                return
+            if tracker.fitter != self.fitter:
+                tracker.fitter = self.fitter
+            if self._redetect:
+                self._redetect = False
+                tracker.redetect()
+            tracker.effort = self.budget.effort
+            start = time.perf_counter()
+            faces = tracker.update(picture.grey, picture.timestamp)
+            end = time.perf_counter()
+            self.statistics.add(end - start, end - picture.captured, len(picture.dropped), tracker.effort < FULL_EFFORT)
+            self.budget.spend(end - start)
+            yield Frame(picture, faces)

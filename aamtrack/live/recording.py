@@ -1,0 +1,62 @@
+"""Recording a live run. Each recorder is a context manager that yields a function to call with every frame."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from aamtrack.model.aam import Model
+from aamtrack.outputs.background import in_background
+from aamtrack.outputs.csv_writer import TracksWriter
+from aamtrack.outputs.overlay import Appearance, draw_overlay
+from aamtrack.outputs.video_writer import VideoWriter
+from aamtrack.results import Frame
+from aamtrack.sources.camera import Camera, LivePicture
+
+Sink = Callable[[Frame], None]
+
+_BACKLOG = 16  # frames that may wait for the encoder
+
+
+@contextmanager
+def csv_recorder(path: Path, model: Model) -> Iterator[Sink]:
+    """Every frame gets a row. A dropped frame's has no face, like any other frame's without a result."""
+    with TracksWriter(path, model) as writer:
+
+        def record(frame: Frame) -> None:
+            dropped = frame.picture.dropped if isinstance(frame.picture, LivePicture) else []
+            for number, timestamp in enumerate(dropped, frame.number - len(dropped)):
+                writer.write(number, timestamp, [])
+            writer.write(frame.number, frame.timestamp, frame.faces)
+
+        yield record
+
+
+@contextmanager
+def video_recorder(path: Path, camera: Camera, appearance: Appearance) -> Iterator[Sink]:
+    """Draws and encodes on its own thread. An encoder that falls behind costs the video frames, never the tracks."""
+    room, left_out = threading.Semaphore(_BACKLOG), 0
+    with VideoWriter(path, rate=camera.rate, pixel_aspect=camera.pixel_aspect) as writer:
+
+        def encode(frame: Frame) -> None:
+            try:
+                image = frame.image.copy()
+                draw_overlay(image, frame.faces, appearance=appearance)
+                writer.write(image, frame.timestamp)
+            finally:
+                room.release()
+
+        def record(frame: Frame) -> None:
+            nonlocal left_out
+            if room.acquire(blocking=False):
+                submit(frame)
+            else:
+                left_out += 1
+
+        try:
+            with in_background(encode, depth=_BACKLOG) as submit:
+                yield record
+        finally:
+            if left_out:
+                logging.getLogger("aamtrack").warning("%s lacks %d frames: the encoder fell behind.", path, left_out)

@@ -1,0 +1,33 @@
+"""Head pose for opentrack's "UDP over network" input."""
+
+import math
+import struct
+
+from aamtrack.outputs.udp import UdpSender
+from aamtrack.results import Frame, Pose
+
+
+class OpentrackSender(UdpSender):
+    """Sends one person's pose: the nearest face, for as long as it is tracked. With no face it sends nothing."""
+
+    default_port = 4242
+    _followed = -1
+
+    def send(self, frame: Frame) -> None:
+        poses = {face.id: face.pose for face in frame.faces if face.pose is not None}
+        if poses:
+            if self._followed not in poses:
+                self._followed = min(poses, key=lambda face_id: poses[face_id].Tz)
+            self._send(struct.pack("<6d", *opentrack_pose(poses[self._followed])))
+
+
+def opentrack_pose(pose: Pose) -> tuple[float, ...]:
+    """x, y, z in cm, then yaw, pitch, roll in degrees, with the signs of opentrack's own webcam tracker.
+
+    opentrack turns a head by yaw, then pitch, then roll, so the angles are taken from the rotation afresh.
+    """
+    rotation = pose.rotation
+    yaw = math.atan2(rotation[0, 2], rotation[2, 2])
+    pitch = math.atan2(rotation[1, 2], math.hypot(rotation[0, 2], rotation[2, 2]))
+    roll = math.atan2(rotation[1, 0], rotation[1, 1])
+    return pose.Tx / 10, -pose.Ty / 10, pose.Tz / 10, math.degrees(yaw), math.degrees(pitch), math.degrees(roll)
