@@ -21,7 +21,8 @@ Fitter = Annotated[
     typer.Option(
         "--fitter",
         metavar="NAME",
-        help="wiberg, project-out, simultaneous, alternating or modified-alternating.  [default: the model's own]",
+        help="wiberg, project-out, simultaneous, alternating, modified-alternating, supervised-descent or search."
+        "  [default: the model's own]",
     ),
 ]
 Direction = Annotated[str, typer.Option("--direction", metavar="NAME", help="The composition: inverse or forward.")]

@@ -16,19 +16,19 @@ def progress(label: str, total: int | None = None, unit: str = "frames") -> Iter
     """Yield `advance(steps=1)`, which is cheap enough to call for each frame. `total` may be an estimate."""
     on_terminal = sys.stderr.isatty()
     due = time.monotonic() + (_QUIET_SECONDS if on_terminal else _LOG_SECONDS)
-    done = 0
+    done = 0.0
     show: Callable[[int], None] | None = None
 
     def log_line(done: int) -> None:
         logging.getLogger("aamtrack").info("%s: %d%s %s", label, done, f" of {max(total, done)}" if total else "", unit)
 
-    def advance(steps: int = 1) -> None:
+    def advance(steps: float = 1) -> None:
         nonlocal done, due, show
         done += steps
         if (now := time.monotonic()) >= due:
             due = now + (_BAR_SECONDS if on_terminal else _LOG_SECONDS)
             show = show or (stack.enter_context(_bar(label, total, unit)) if on_terminal else log_line)
-            show(done)
+            show(int(done))
 
     with ExitStack() as stack:
         yield advance

@@ -1,0 +1,171 @@
+"""Reading a tracks CSV, as aamtrack wrote it or as a spreadsheet saved it again."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, islice, takewhile
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aamtrack.errors import AamtrackError
+from aamtrack.files import check_input, naming_errors
+from aamtrack.outputs.csv_writer import OPENING_COLUMNS, POSE_COLUMNS
+
+_NEEDED = ("frame", "timestamp", "confidence", "success")
+_OPTIONAL = tuple(name.lower() for name in ("face_id", *POSE_COLUMNS, *OPENING_COLUMNS))
+_HEADER_WITHIN = 100  # lines
+_LONGEST_LINE = 1_000_000
+_ROWS_AT_ONCE = 2000
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(("", "na", "n/a", "#n/a", "#num!", "null", "none"), np.nan)
+_GROUPED = {  # numbers with thousands separators, for each decimal mark
+    mark: re.compile(rf"-?[1-9]\d{{0,2}}([{other}\s'\u2019]\d{{3}})+([{mark}]\d*)?")
+    for mark, other in ((".", ","), (",", "."))
+}
+_DECIMAL_COMMA = re.compile(r"\s*(-?0,\d+|-?\d+,(\d{1,2}|\d{4,}))\s*")  # no thousands separator looks like this
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """One entry for each row, in order of frame and id. Rows without `success` hold no measurements."""
+
+    frame: NDArray[np.int64]
+    face_id: NDArray[np.int64]
+    timestamp: NDArray[np.float64]
+    confidence: NDArray[np.float64]
+    success: NDArray[np.bool_]
+    landmarks: NDArray[np.float64]  # (rows, landmarks, 2)
+    columns: dict[str, NDArray[np.float64]]  # all but the landmarks, by lower-case name
+
+
+def read_tracks(path: str | Path, *, landmarks: bool = True) -> Tracks:
+    """Read a .csv or .csv.gz. With `landmarks=False` they are left out, which is several times faster."""
+    check_input(path)
+    opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    with naming_errors(path, "read it"), opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
+        try:
+            return _Parser(path, file, landmarks).tracks()
+        except (csv.Error, EOFError, zlib.error) as error:
+            raise AamtrackError(f"{path}: the file is damaged: {error}") from None
+
+
+class _Parser:
+    def __init__(self, path: str | Path, file: TextIO, with_landmarks: bool) -> None:
+        self._path = path
+        self._header_line, delimiter, self._header = self._find_header(file)
+        self._reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+        self._scalars = [name for name in _NEEDED + _OPTIONAL if name in self._header]
+        self._points = len(list(takewhile(lambda i: f"x_{i}" in self._header, count()))) if with_landmarks else 0
+        self._names = self._scalars + [f"{axis}_{point}" for point in range(self._points) for axis in "xy"]
+        for name in (*_NEEDED, *self._names, *["x_0"] * with_landmarks):
+            if name not in self._header:
+                raise self._error(self._header_line, f"there is no column {name}")
+            if self._header.count(name) > 1:
+                raise self._error(self._header_line, f"there are two columns {name}")
+        self._decimal = ""
+
+    def _find_header(self, file: TextIO) -> tuple[int, str, list[str]]:
+        for number in range(1, _HEADER_WITHIN):
+            line = file.readline(_LONGEST_LINE)
+            if "\0" in line:
+                raise AamtrackError(f"{self._path}: not UTF-8 text; in a spreadsheet, save it as CSV UTF-8")
+            for delimiter in ",;\t|":
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+                if sum(name in _NEEDED for name in _names(cells)) >= 3:
+                    return number, delimiter, _names(cells)
+        raise AamtrackError(f"{self._path}: not a tracks CSV: it has no header with {', '.join(_NEEDED)}")
+
+    def _rows(self) -> Iterator[tuple[int, Sequence[str]]]:
+        """The line number and the wanted cells of each row."""
+        pick = itemgetter(*(self._header.index(name) for name in self._names))
+        width = max(index for index, name in enumerate(self._header) if name) + 1
+        frame, success = self._header.index("frame"), self._header.index("success")
+        for row in self._reader:
+            line = self._header_line + self._reader.line_num
+            if not (len(row) == width and row[frame][:1].isdigit()):
+                if not "".join(row).strip() or row[0].startswith("#") or _names(row)[:width] == self._header[:width]:
+                    continue
+                # A spreadsheet may drop the empty cells that end a row without a face.
+                no_face = len(row) > success and row[success].strip().lower() in ("0", "false")
+                if "".join(row[len(self._header) :]).strip() or (len(row) < width and not no_face):
+                    raise self._error(line, f"the row has {len(row)} cells, but the header has {width}")
+                row += [""] * (width - len(row))
+            yield line, pick(row)
+
+    def _numbers(self, lines: Sequence[int], rows: Sequence[Sequence[str]]) -> NDArray[np.float64]:
+        if not self._decimal:
+            has_commas = any(_DECIMAL_COMMA.fullmatch(cell) for row in rows for cell in row if "," in cell)
+            self._decimal = "," if has_commas else "."
+        if self._decimal == ".":
+            with suppress(ValueError):
+                return np.array(rows, np.float64)
+        return np.array(
+            [
+                [self._number(cell, line, name) for cell, name in zip(row, self._names, strict=True)]
+                for line, row in zip(lines, rows, strict=True)
+            ]
+        )
+
+    def _number(self, cell: str, line: int, name: str) -> float:
+        text = cell.strip().replace("\N{MINUS SIGN}", "-")
+        with suppress(ValueError):
+            if _GROUPED[self._decimal].fullmatch(text):
+                return float(re.sub(rf"[^-\d{self._decimal}]", "", text).replace(",", "."))
+            if ("." if self._decimal == "," else ",") not in text:
+                return float(text.replace(",", "."))
+        if text.lower() in _WORDS:
+            return _WORDS[text.lower()]
+        raise self._error(
+            line, f"{name} is {cell[:40]!r}, which is not a number with the decimal mark {self._decimal!r}"
+        )
+
+    def tracks(self) -> Tracks:
+        rows, blocks, line_numbers = self._rows(), [], list[int]()
+        while block := list(islice(rows, _ROWS_AT_ONCE)):
+            block_lines, cells = zip(*block, strict=True)
+            blocks.append(self._numbers(block_lines, cells))
+            line_numbers += block_lines
+        if not blocks:
+            raise AamtrackError(f"{self._path}: there are no rows under the header")
+        table = np.concatenate(blocks)
+        ids = table[:, self._names.index("face_id")] if "face_id" in self._names else np.zeros(len(table))
+        order = np.lexsort((ids, table[:, 0]))  # a spreadsheet may have sorted the rows
+        table, ids, lines = table[order], ids[order], np.array(line_numbers)[order]
+        columns = dict(zip(self._scalars, table.T, strict=False))
+        frame, timestamp, confidence, success = (columns[name] for name in _NEEDED)
+        landmarks = table[:, len(self._scalars) :].reshape(len(table), self._points, 2)
+        found = success == 1
+        ids = np.where(~found & np.isnan(ids), -1, ids)
+        for is_wrong, cause in (
+            (~_is_whole(frame), "frame is not a whole number"),
+            (~_is_whole(ids), "face_id is not a whole number"),
+            (~(np.abs(timestamp) < 1e12), "timestamp is not a number of seconds"),
+            (~found & (success != 0), "success is neither 0 nor 1"),
+            (found & ~((confidence >= 0) & (confidence <= 1)), "confidence is not between 0 and 1"),
+            (found & ~np.isfinite(landmarks).all(axis=(1, 2)), "success is 1, but a landmark is missing"),
+            (
+                (np.diff(timestamp, prepend=-np.inf) < 0),
+                "timestamp is before an earlier frame's; two recordings are mixed, or a spreadsheet has changed it",
+            ),
+        ):
+            if is_wrong.any():
+                raise self._error(lines[is_wrong].min(), cause)
+        return Tracks(frame.astype(np.int64), ids.astype(np.int64), timestamp, confidence, found, landmarks, columns)
+
+    def _error(self, line: int, cause: str) -> AamtrackError:
+        return AamtrackError(f"{self._path}, line {line}: {cause}")
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+
+
+def _is_whole(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(values) < 2**53) & (values == np.round(values)))

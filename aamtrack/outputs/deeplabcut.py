@@ -1,0 +1,67 @@
+"""Tracks in DeepLabCut's CSV: one row a frame, and x, y and likelihood for each landmark of each individual."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from aamtrack.errors import AamtrackError
+from aamtrack.files import STDOUT, is_special, naming_errors
+from aamtrack.outputs.rows import RowFile
+from aamtrack.results import Face
+
+if TYPE_CHECKING:
+    from aamtrack.model.aam import Model
+
+MOST_IDS = 200  # each id widens every row
+_COORDS = ("x", "y", "likelihood")
+
+
+class DeepLabCutWriter:
+    """The header names every id, so rows wait in a temporary file until the `with` block ends."""
+
+    def __init__(self, path: str | Path, model: "Model") -> None:
+        self._path, self._points = Path(path), model.n_landmarks
+        self._ids: set[int] = set()
+        beside = None if self._path == STDOUT or is_special(self._path) else self._path.resolve().parent
+        with naming_errors(path, "write it"):
+            self._waiting = tempfile.TemporaryFile("w+", dir=beside)  # noqa: SIM115
+
+    def write(self, number: int, timestamp: float, faces: Sequence[Face]) -> None:
+        ids = self._ids.union(face.id for face in faces)
+        if len(ids) > MOST_IDS:
+            raise AamtrackError(
+                f"{self._path}: stopped at frame {number}: DeepLabCut's format is limited to {MOST_IDS} ids; "
+                "use the default format, or --start and --end"
+            )
+        self._ids = ids
+        cells = [str(number - 1)]  # DeepLabCut counts frames from 0
+        for face in faces:
+            point = f",%.2f,%.2f,{face.confidence:.3f}"
+            cells += str(face.id), (point * self._points) % tuple(face.landmarks.ravel().tolist())
+        with naming_errors(self._path, "write it"):
+            self._waiting.write(" ".join(cells) + "\n")
+
+    def _header(self, ids: Sequence[int]) -> str:
+        columns = [(face, point, name) for face in ids for point in range(self._points) for name in _COORDS]
+        levels = {
+            "scorer": ["aamtrack"] * len(columns),
+            "individuals": [f"face_{face}" for face, _, _ in columns],
+            "bodyparts": [f"point_{point}" for _, point, _ in columns],
+            "coords": [name for _, _, name in columns],
+        }
+        if len(ids) == 1:  # the single-animal layout
+            del levels["individuals"]
+        return "".join(f"{level},{','.join(names)}\n" for level, names in levels.items())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        ids, absent = sorted(self._ids) or [0], ",,," * self._points
+        with naming_errors(self._path, "write it"), self._waiting, RowFile(self._path, self._header(ids)) as file:
+            self._waiting.seek(0)
+            for line in self._waiting:
+                index, *cells = line.split()
+                present = dict(zip(map(int, cells[::2]), cells[1::2], strict=True))
+                file.write(index + "".join(present.get(face, absent) for face in ids) + "\n")
