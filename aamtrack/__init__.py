@@ -4,13 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from aamtrack.api import fit as fit
+    from aamtrack.api import track as track
     from aamtrack.errors import AamtrackError as AamtrackError
+    from aamtrack.evaluation.evaluate import evaluate as evaluate
+    from aamtrack.fitting.fitter import Fitter as Fitter
     from aamtrack.model.aam import Model as Model
     from aamtrack.model.storage import load_model as load_model
     from aamtrack.model.storage import save_model as save_model
     from aamtrack.results import Face as Face
     from aamtrack.results import Frame as Frame
     from aamtrack.tracking.tracker import Tracker as Tracker
+    from aamtrack.training.family import train as train
 
 __version__ = "0.1.0"
 
@@ -18,9 +23,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "AamtrackError": "errors",
     "Face": "results",
+    "Fitter": "fitting.fitter",
     "Frame": "results",
     "Model": "model.aam",
     "Tracker": "tracking.tracker",
+    "fit": "api",
+    "track": "api",
+    "train": "training.family",
+    "evaluate": "evaluation.evaluate",
     "load_model": "model.storage",
     "save_model": "model.storage",
 }

@@ -9,7 +9,7 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.fitting.rules import RULES, System
 from aamtrack.fitting.view import View
-from aamtrack.kernels.linear import site_squares
+from aamtrack.kernels.linear import project, site_squares
 from aamtrack.model.aam import Level
 from aamtrack.model.shape import SIMILARITY, ShapeModel
 
@@ -78,5 +78,23 @@ class LucasKanade:
             )
             slope = system.slope(residual) + self._pull @ (shape - anchor).reshape(-1)
             step, weights = self.rule.solve(system, slope, projection, step)
-            shape = warp.compose(shape, (-step @ self.basis).reshape(-1, 2))
+            shape = self._after(shape, step)
             yield Iteration(shape, projection, costs, appearance)
+
+    def shapes(self, view: View, shape: Shape, anchor: Shape) -> Iterator[Shape]:
+        """The shapes of `iterate` alone. A fixed system then needs no pass over the appearance basis."""
+        system = self.template.system
+        if system is None or self.robust:
+            yield from (iteration.shape for iteration in self.iterate(view, shape, anchor))
+            return
+        while True:
+            difference = view.appearance(self.level.warp, shape) - self.template.mean
+            slope = project(system.projected_jacobian, difference.reshape(-1))
+            shape = self._after(shape, system.projected_inverse @ (slope + self._pull @ (shape - anchor).reshape(-1)))
+            yield shape
+
+    def _after(self, shape: Shape, step: Floats) -> Shape:
+        moved = self.level.warp.compose(shape, (-step @ self.basis).reshape(-1, 2))
+        if self.level.warp.additive:
+            return moved
+        return shape + (self.basis @ (moved - shape).reshape(-1) @ self.basis).reshape(-1, 2)

@@ -39,6 +39,13 @@ class System:
         """The inverse of the Hessian with the appearance projected out."""
         return np.linalg.inv(self.hessian - self.coupling.T @ self.coupling)
 
+    @cached_property
+    def projected_jacobian(self) -> Floats:
+        """J'(I - U U'), worth forming only for a system that serves many steps."""
+        motion = self.motion.reshape(self.gradients.shape[1], 2, -1)
+        jacobian = np.einsum("asv,san->nsv", self.gradients, motion).reshape(motion.shape[2], -1)
+        return np.ascontiguousarray(jacobian - self.coupling.T @ self.basis, np.float32)
+
     def slope(self, residual: Floats) -> Floats:
         """J' residual."""
         return reduce_sites(residual.reshape(1, -1), self.gradients)[0] @ self.motion

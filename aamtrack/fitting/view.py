@@ -7,7 +7,7 @@ from aamtrack.kernels.crop import crop
 from aamtrack.kernels.geometry import similarity, transform
 from aamtrack.kernels.sampling import sample
 from aamtrack.model.canvas import Canvas
-from aamtrack.model.features import FEATURES
+from aamtrack.model.features import FeatureChoice, features_of
 from aamtrack.model.warp import Warp
 
 
@@ -15,11 +15,11 @@ class View:
     """The part of `image` round `shape`, whose x is in units of pixel height (column * pixel_aspect)."""
 
     def __init__(
-        self, image: Image, shape: Shape, canvas: Canvas, features: str = "dsift", pixel_aspect: float = 1.0
+        self, image: Image, shape: Shape, canvas: Canvas, features: FeatureChoice = "dsift", pixel_aspect: float = 1.0
     ) -> None:
         self.canvas = canvas
         self.turn, self.shift = similarity(canvas.reference, shape)
-        compute, self.stride = FEATURES[features]
+        compute, self.stride = features_of(features)
         self.grey = crop(image, self.turn, self.shift, canvas.width, canvas.height, pixel_aspect)
         self.features = compute(self.grey)
 

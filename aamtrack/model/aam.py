@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from aamtrack.model.appearance import AppearanceModel
 from aamtrack.model.canvas import Canvas
+from aamtrack.model.features import FeatureChoice
 from aamtrack.model.shape import ShapeModel
 from aamtrack.model.warp import Warp
 
 if TYPE_CHECKING:
     from aamtrack.model.cascade import Cascade
+    from aamtrack.model.combined import CombinedLevel
+    from aamtrack.model.descent import Regressor
     from aamtrack.model.head import HeadModel
+    from aamtrack.model.judge import Judge
+    from aamtrack.model.profiles import ProfileLevel
     from aamtrack.model.texture import TextureModel
 
 FACE_LANDMARKS = 68
@@ -21,7 +26,7 @@ class Level:
     """The model at one scale."""
 
     canvas: Canvas
-    features: str
+    features: FeatureChoice
     warp: Warp
     appearance: AppearanceModel
     n_shape: int  # the shape modes fitted here, beside the similarity components
@@ -32,13 +37,31 @@ class Level:
 class Model:
     kind: str
     shape: ShapeModel
-    levels: tuple[Level, ...]  # coarse to fine
+    levels: tuple[Level, ...]  # coarse to fine; the combined AAM and the ASM have their own instead
     is_face: bool = False  # the 68 iBUG points: dlib can start it, and it has eyes, a mouth and a pose
     cascade: "Cascade | None" = None
     texture: "TextureModel | None" = None
     head: "HeadModel | None" = None
     recipe: dict[str, Any] = field(default_factory=dict)
+    prior: float = 10.0  # the weight of the shape prior in Lucas-Kanade fits
+    descent: "tuple[tuple[Regressor, ...], ...]" = ()  # the stages of each level
+    combined: "tuple[CombinedLevel, ...]" = ()
+    profiles: "tuple[ProfileLevel, ...]" = ()
+    judge: "Judge | None" = None  # a model with a cascade has its judge there
 
     @property
     def n_landmarks(self) -> int:
         return len(self.shape.mean)
+
+    @property
+    def scales(self) -> "tuple[Level | CombinedLevel | ProfileLevel, ...]":
+        """The levels of whichever kind it has."""
+        return self.levels or self.combined or self.profiles
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} model of {self.n_landmarks} landmarks>"
+
+    def _repr_png_(self) -> bytes:
+        from aamtrack.pictures import draw_model, png
+
+        return png(draw_model(self))

@@ -10,6 +10,7 @@ from aamtrack.kernels.geometry import bounds, similarity, transform
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 SIMILARITY = 4  # the leading rows of a basis: scale, rotation, x and y
+LIMIT = 3.0  # standard deviations: how far the classic searches let a parameter go
 
 
 def size(shape: Shape) -> float:

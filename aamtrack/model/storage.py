@@ -8,7 +8,8 @@ import json
 import pkgutil
 import zipfile
 import zlib
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -21,10 +22,12 @@ from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
 from aamtrack.model.aam import Model
+from aamtrack.model.consistency import check_model
+from aamtrack.model.features import CustomFeatures
 
 VERSION = 1
 MAX_BYTES = 4 * 2**30  # unpacked
-_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -35,18 +38,35 @@ def save_model(model: Model, path: str | Path) -> None:
         np.savez(file, settings=np.frombuffer(settings.encode(), np.uint8), **arrays)
 
 
-def load_model(path: str | Path | None = None) -> Model:
-    """Read a model file; by default, the bundled face model."""
+def load_model(path: str | Path | None = None, *, features: Callable[[Any], Any] | None = None) -> Model:
+    """Read a model file; by default, the bundled face model.
+
+    A model that was trained on a Python function's features needs that function again.
+    """
     path = Path(path or DEFAULT_MODEL)
     try:
         status = path.stat()
-        return _read(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size))
+        model = _read(path.absolute(), (status.st_ino, status.st_mtime_ns, status.st_size))
     except AamtrackError as error:
         raise AamtrackError(f"{path}: {error}") from None
     except OSError as error:
         raise AamtrackError(f"{path}: cannot read the model: {error.strerror or error}") from error
     except _DAMAGE as error:
         raise AamtrackError(f"{path}: not an aamtrack model, or a damaged one") from error
+    return model if features is None else _with_function(model, features)
+
+
+def _with_function(model: Model, function: Callable[[Any], Any]) -> Model:
+    given = CustomFeatures.of(function)
+
+    def bound(level: Any) -> Any:
+        trained = level.features
+        if isinstance(trained, str) or trained.channels != given.channels:
+            raise AamtrackError(f"the model's features are {trained}, not {given}")
+        return replace(level, features=given)
+
+    parts = {name: tuple(map(bound, getattr(model, name))) for name in ("levels", "combined", "profiles")}
+    return replace(model, **parts)  # type: ignore[arg-type]
 
 
 def as_model(model: Model | str | Path | None) -> Model:
@@ -65,6 +85,7 @@ def _read(path: Path, stamp: tuple[int, ...]) -> Model:
         model = _build(settings["model"], arrays)
     if not isinstance(model, Model):
         raise TypeError("the file holds something else")
+    check_model(model)
     return model
 
 
@@ -73,7 +94,7 @@ def _flatten(value: Any, name: str, arrays: dict[str, Any], half: bool = False) 
         arrays[name] = value.astype(np.float16) if half else value
         return {"array": name}
     if is_dataclass(value):
-        stored = [field for field in fields(value) if field.init]
+        stored = [field for field in fields(value) if field.init and "transient" not in field.metadata]
         parts = {
             f.name: _flatten(getattr(value, f.name), f"{name}.{f.name}", arrays, "half" in f.metadata) for f in stored
         }

@@ -13,6 +13,10 @@ class Warp(Protocol):
     def offsets(self) -> Shape:
         """(cells, 2): the samples round each site, in canvas pixels."""
 
+    @property
+    def additive(self) -> bool:
+        """Whether composing is adding, which never leaves the shape model."""
+
     def sites(self, shape: Shape) -> Shape:
         """(sites, 2). It is linear in `shape`, so applied to a change of shape it gives the Jacobian."""
 
@@ -34,6 +38,8 @@ class PatchWarp:
     """An upright patch rides on each landmark."""
 
     offsets: Shape
+
+    additive = True
 
     def sites(self, shape: Shape) -> Shape:
         return shape

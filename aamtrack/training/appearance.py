@@ -1,35 +1,85 @@
 """Learning an appearance model at one scale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 
-from aamtrack.arrays import Image, Shape
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.errors import AamtrackError
 from aamtrack.fitting.view import View
 from aamtrack.model.appearance import AppearanceModel
 from aamtrack.model.canvas import Canvas
+from aamtrack.model.features import FeatureChoice
 from aamtrack.model.warp import Warp
-from aamtrack.training.pca import pca
+from aamtrack.training.pca import principal_axes
+
+Example = tuple[Image, Shape]
+
+_BATCH_BYTES = 300e6
+_BATCH_ROWS = 200, 2100  # the fewest and the most; the eigenproblem grows with the cube
+_LEAST_NOISE = 0.01  # of the variance: modes that explain every training image do not explain every image
 
 
 def train_appearance(
-    examples: Iterable[tuple[Image, Shape]], canvas: Canvas, features: str, warp: Warp, keep: int | float
+    examples: Iterable[Example], canvas: Canvas, features: FeatureChoice, warp: Warp, keep: int | float
 ) -> AppearanceModel:
-    """`keep` is the most modes, or the share of the variance that they explain."""
-    appearances, slopes = [], []
+    """`keep` is the most modes, or the share of the variance that they explain.
+
+    A row is an appearance and then its gradients. A mode is a weighted sum of appearances, so its gradients are
+    the same sum of theirs. Past one batch, earlier rows are summed up by their leading modes: memory stays flat.
+    """
+    observations = _observe(examples, canvas, features, warp)
+    first = next(observations)
+    values, layout = first[0].size, first.shape[1:]
+    observations = chain([first], observations)
+    batch = int(np.clip(_BATCH_BYTES / first.nbytes, *_BATCH_ROWS))
+    count, spread, mean = 0, 0.0, np.zeros(3 * values, np.float32)
+    rows = np.empty((0, 3 * values), np.float32)
+    while len(new := np.fromiter((row.ravel() for row in islice(observations, batch)), (np.float32, (3 * values,)))):
+        centre = new.mean(axis=0)
+        new -= centre
+        if count:
+            between = np.float32(np.sqrt(count * len(new) / (count + len(new)))) * (centre - mean)
+            spread += _squares(between[None, :values])
+        spread += _squares(new[:, :values])
+        if count:
+            modes, squares = _modes(rows, values, 2 * keep if isinstance(keep, int) else batch // 2, spread)
+            rows = np.vstack([modes * np.sqrt(squares, dtype=np.float32)[:, None], between, new])
+        else:
+            rows = new
+        count += len(new)
+        mean += (centre - mean) * np.float32(len(new) / count)
+    if not mean[values:].any():
+        raise AamtrackError("the images are blank round the landmarks: there is nothing to learn")
+
+    modes, squares = _modes(rows, values, keep, spread)
+    least = _LEAST_NOISE * max(spread, 1e-4 * count * _squares(mean[None, :values]))
+    return AppearanceModel(
+        mean=mean[:values].reshape(layout),
+        basis=np.ascontiguousarray(modes[:, :values]),
+        variances=(squares / max(count - 1, 1)).astype(np.float32),
+        noise=max(spread - float(squares.sum()), least) / (count * values),
+        mean_gradients=mean[values:].reshape(2, *layout),
+        basis_gradients=np.ascontiguousarray(modes[:, values:]),
+    )
+
+
+def _observe(examples: Iterable[Example], canvas: Canvas, features: FeatureChoice, warp: Warp) -> Iterator[Floats]:
     for image, shape in examples:
         view = View(image, shape, canvas, features)
         on_canvas = view.to_canvas(shape)
-        appearances.append(view.appearance(warp, on_canvas))
-        slopes.append(view.gradients(warp, on_canvas))
-    count, layout = len(appearances), appearances[0].shape
-    rows, gradients = np.reshape(appearances, (count, -1)), np.reshape(slopes, (count, -1))
-    mean, basis, variances = pca(rows, keep)
-    rows -= mean
-    weights = rows @ basis.T
-    # A mode is a weighted sum of the examples, so its gradients are the same sum of theirs.
-    basis_gradients = (weights / (weights**2).sum(axis=0)).T @ gradients
-    spread = float(np.vdot(rows, rows))
-    noise = max(spread - float(np.vdot(weights, weights)), 0.01 * spread) / rows.size
-    mean_gradients = gradients.mean(axis=0).reshape(2, *layout)
-    return AppearanceModel(mean.reshape(layout), basis, variances, noise, mean_gradients, basis_gradients)
+        yield np.concatenate([view.appearance(warp, on_canvas)[None], view.gradients(warp, on_canvas)])
+
+
+def _modes(rows: Floats, values: int, keep: int | float, spread: float) -> tuple[Floats, Floats]:
+    """The unit modes, each followed by its gradients, and the sum of squares along each."""
+    basis, squares = principal_axes(rows[:, :values], keep, spread)
+    real = squares > 1e-9 * len(rows) * values  # identical images differ by rounding alone
+    basis, squares = basis[real], squares[real]
+    mixing = (basis @ rows[:, :values].T / squares[:, None]).astype(np.float32)
+    return np.hstack([basis, mixing @ rows[:, values:]]), squares
+
+
+def _squares(rows: Floats) -> float:
+    return float(np.einsum("ij,ij->i", rows, rows).sum(dtype=float))

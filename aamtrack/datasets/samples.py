@@ -1,0 +1,63 @@
+"""A labelled object, cut out of its image."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.datasets.label import Edges
+
+MARGIN = 0.5
+DIAGONAL = 300.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    name: str
+    image: Image = field(repr=False)  # BGR or grey
+    shape: Shape = field(repr=False)  # in `image`
+    scale: Floats = field(repr=False)  # the x and y size of a pixel of `image`, in the source's pixels
+    origin: Floats = field(repr=False)  # where the source shows pixel (0, 0) of `image`
+    edges: Edges = field(default=(), repr=False)
+    files: tuple[Path, ...] = field(default=(), repr=False)  # what it was read from
+
+    def to_source(self, points: Floats) -> Floats:
+        """Points of `image`, in the pixels of the image that it was cut from."""
+        return points * self.scale + self.origin
+
+    def from_source(self, points: Floats) -> Floats:
+        return (points - self.origin) / self.scale
+
+
+Crop = Callable[..., Sample]  # crop_sample with its margin and diagonal set
+
+
+def crop_sample(
+    name: str,
+    image: Image,
+    shape: Shape,
+    *,
+    margin: float = MARGIN,
+    diagonal: float = DIAGONAL,
+    pixel_aspect: float = 1.0,
+) -> Sample:
+    """Keep the landmarks' box and `margin` of its longer side round it, with square pixels.
+
+    It shrinks until the box's diagonal is at most `diagonal`.
+    """
+    stretch = np.array([pixel_aspect, 1.0])
+    low, high = shape.min(axis=0), shape.max(axis=0)
+    extent = (high - low) * stretch
+    border = margin * extent.max() / stretch
+    limits = np.array(image.shape[1::-1])
+    start = np.clip(np.floor(low - border), 0, limits - 1).astype(int)
+    stop = np.clip(np.ceil(high + border) + 1, start + 1, limits).astype(int)
+    zoom = stretch * min(1.0, diagonal / np.hypot(*extent))
+    width, height = np.maximum(np.round((stop - start) * zoom), 1).astype(int)
+    pixels = cv2.resize(image[start[1] : stop[1], start[0] : stop[0]], (width, height), interpolation=cv2.INTER_AREA)
+    scale = (stop - start) / (width, height)
+    origin = start + (scale - 1) / 2
+    return Sample(name, pixels, np.ascontiguousarray((shape - origin) / scale), scale, origin)

@@ -1,0 +1,64 @@
+"""Which fitters a model has, and the solvers that make one up."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from aamtrack.errors import AamtrackError
+from aamtrack.fitting import settings
+from aamtrack.fitting.combined_search import CombinedSearch
+from aamtrack.fitting.profile_search import ProfileSearch
+from aamtrack.fitting.rules import DIRECTIONS, RULES
+from aamtrack.fitting.solvers import GaussNewton, Solver, SupervisedDescent
+from aamtrack.fitting.trimming import mode_count, with_fewer_modes, with_fewer_pixels
+from aamtrack.model.aam import Level, Model
+from aamtrack.model.features import features_of
+
+DESCENT, SEARCH = "supervised-descent", "search"
+
+
+def fitter_names(model: Model) -> list[str]:
+    """The model's own comes first."""
+    if not model.levels:
+        return [SEARCH]
+    return [DESCENT] * bool(model.descent) + sorted(RULES, key=lambda name: name != "wiberg")
+
+
+def choose_solvers(model: Model, name: str | None, direction: str, tuning: dict[str, Any]) -> tuple[str, list[Solver]]:
+    """The fitter's name, and its solver for each scale. `tuning` holds the Lucas-Kanade settings to override."""
+    names = fitter_names(model)
+    name = settings.one_of("fitter", name or names[0], names if name not in (*RULES, DESCENT, SEARCH) else [name])
+    direction = settings.one_of("direction", direction, DIRECTIONS)
+    if name not in names:
+        hint = "; train it with --descent" if name == DESCENT and model.levels else ""
+        raise AamtrackError(f"this {model.kind} model has no {name} fitter, only {', '.join(names)}{hint}")
+    for level in model.scales:
+        features_of(level.features).compute(np.zeros((32, 32), np.float32))  # a missing function is refused now
+    if name in RULES:
+        prior = settings.number("prior", tuning.get("prior", model.prior), 0, 1e9)
+        return name, [GaussNewton(model.shape, level, name, direction, prior) for level in _tuned(model, tuning)]
+    if unused := [*tuning, *["direction"] * (direction != "inverse")]:
+        raise AamtrackError(f"{unused[0]} is a setting of the Lucas-Kanade fitters, not of {name}")
+    if name == DESCENT:
+        return name, [
+            SupervisedDescent(model.shape, replace(level, iterations=len(stages)), stages)
+            for level, stages in zip(model.levels, model.descent, strict=True)
+        ]
+    if model.combined:
+        return name, [CombinedSearch(model.shape, level) for level in model.combined]
+    return name, [ProfileSearch(model.shape, level) for level in model.profiles]
+
+
+def _tuned(model: Model, tuning: dict[str, Any]) -> list[Level]:
+    levels = list(model.levels)
+    changes = {
+        "n_shape": lambda level, keep: replace(level, n_shape=mode_count(model.shape.variances, keep)),
+        "n_appearance": with_fewer_modes,
+        "sampling": with_fewer_pixels,
+    }
+    for name, change in changes.items():
+        if name in tuning:
+            check = settings.whole(1, 100) if name == "sampling" else settings.count_or_share
+            levels = list(map(change, levels, settings.per_scale(name, tuning[name], len(levels), check)))
+    return levels

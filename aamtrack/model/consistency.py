@@ -1,0 +1,87 @@
+"""Whether a loaded model's arrays fit together. The kernels check no bounds, so a mismatch must stop here."""
+
+from typing import Any
+
+import numpy as np
+
+from aamtrack.model.aam import Level, Model
+from aamtrack.model.canvas import Canvas
+from aamtrack.model.combined import POSE
+from aamtrack.model.dense_warps import MeshWarp
+from aamtrack.model.features import CHANNELS
+from aamtrack.model.shape import SIMILARITY
+from aamtrack.model.warp import PatchWarp
+
+MAX_CANVAS = 8192
+
+
+def check_model(model: Model) -> None:
+    """Raise ValueError, LookupError or AttributeError unless the parts agree."""
+    points, modes = model.n_landmarks, len(model.shape.variances)
+    _has(model.shape.mean, points, 2)
+    _has(model.shape.components, modes, 2 * points)
+    _require(bool(model.scales) and (model.shape.variances > 0).all())
+    _require(points == 68 or not model.is_face)
+    for level in model.levels:
+        _check_level(level, points, modes)
+    for level, stages in zip(model.levels, model.descent, strict=True) if model.descent else ():
+        for stage in stages:
+            _has(stage.matrix, SIMILARITY + level.n_shape, level.appearance.mean.size)
+            _has(stage.bias, SIMILARITY + level.n_shape)
+    for joint in model.combined:
+        count, values = len(joint.variances), int(np.prod(_layout(joint, points)))
+        _has(joint.mean, values)
+        _has(joint.texture_modes, count, values)
+        _has(joint.shape_modes, count, 2 * points)
+        _has(joint.regression, POSE + count, values)
+    for profile in model.profiles:
+        _check_canvas(profile.canvas, points)
+        _has(profile.whitening, points, profile.means.shape[1], profile.means.shape[1])
+        _indexes(profile.neighbours, points)
+    if judge := model.judge:
+        _check_canvas(judge.canvas, points)
+        _has(judge.offsets, len(judge.offsets), 2)
+        _has(judge.mean, points, CHANNELS["dsift"] * len(judge.offsets))
+        _has(judge.basis, len(judge.basis), judge.mean.size)
+    if texture := model.texture:
+        _has(texture.reference, points, 2)
+        _has(texture.components, len(texture.steps), texture.mean.size)
+        _indexes(texture.triangles, points)
+
+
+def _check_level(level: Level, points: int, modes: int) -> None:
+    model, layout = level.appearance, _layout(level, points)
+    _require(0 <= level.n_shape <= modes)
+    _has(model.mean, *layout)
+    _has(model.mean_gradients, 2, *layout)
+    _has(model.basis, len(model.variances), model.mean.size)
+    _has(model.basis_gradients, len(model.variances), 2 * model.mean.size)
+
+
+def _layout(level: Any, points: int) -> tuple[int, int]:
+    """The sites, and the values at each, that a level samples."""
+    warp, features = level.warp, level.features
+    _check_canvas(level.canvas, points)
+    _has(warp.offsets, len(warp.offsets), 2)
+    if isinstance(warp, MeshWarp):
+        _indexes(warp.triangles, len(warp.vertices))
+    channels = CHANNELS[features] if isinstance(features, str) else features.channels
+    return points if isinstance(warp, PatchWarp) else len(warp.pixels), channels * len(warp.offsets)
+
+
+def _check_canvas(canvas: Canvas, points: int) -> None:
+    _has(canvas.reference, points, 2)
+    _require(4 <= canvas.width <= MAX_CANVAS and 4 <= canvas.height <= MAX_CANVAS)
+
+
+def _indexes(array: Any, count: int) -> None:
+    _require(array.dtype.kind == "i" and array.min() >= 0 and array.max() < count)
+
+
+def _has(array: Any, *shape: int) -> None:
+    _require(array.shape == shape)
+
+
+def _require(condition: Any) -> None:
+    if not condition:
+        raise ValueError("the model's parts do not fit together")

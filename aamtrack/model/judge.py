@@ -1,0 +1,40 @@
+"""Telling a good fit from a lost one, in the same way for every kind of trained model."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from aamtrack.arrays import Floats, Shape
+from aamtrack.kernels.linear import combine, project
+from aamtrack.model.canvas import Canvas
+
+_FLAT = 0.05  # the length of a patch's pattern below which it is mostly noise
+
+
+def patterns(patches: Floats) -> Floats:
+    """(sites, values) patches without their mean and contrast, so that products of two are correlations."""
+    centred = patches - patches.mean(axis=1, keepdims=True)
+    return centred / (np.sqrt(np.einsum("ij,ij->i", centred, centred)) + _FLAT)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """A logistic model of how well the dense-SIFT patches round a shape match those of the training images."""
+
+    canvas: Canvas
+    offsets: Shape
+    mean: Floats  # (sites, values) of the patterns
+    basis: Floats = field(metadata={"half": True})  # (modes, sites * values)
+    weights: Floats  # one for each piece of evidence, then the intercept
+
+    def evidence(self, patches: Floats) -> Floats:
+        """The sites' mean correlation with the mean pattern, and the mean and lower quartile of that with the model."""
+        seen = patterns(patches)
+        modelled = combine(self.mean.reshape(-1), project(self.basis, (seen - self.mean).reshape(-1)), self.basis)
+        likeness = np.sort(np.einsum("ij,ij->i", seen, modelled.reshape(seen.shape)))
+        sites = len(seen)
+        return np.array([np.vdot(seen, self.mean) / sites, likeness.sum() / sites, likeness[sites // 4]])
+
+    def confidence(self, patches: Floats) -> float:
+        log_odds = self.evidence(patches) @ self.weights[:-1] + self.weights[-1]
+        return float(0.5 + 0.5 * np.tanh(log_odds / 2))

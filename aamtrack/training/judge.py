@@ -1,0 +1,105 @@
+"""Learning to tell good fits from lost ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.evaluation.metrics import THRESHOLD, error
+from aamtrack.evaluation.starts import Noise, perturbed
+from aamtrack.fitting.fitter import Fitter, judged_patches
+from aamtrack.model.aam import Model
+from aamtrack.model.judge import Judge, patterns
+from aamtrack.model.shape import size
+from aamtrack.model.warp import grid
+from aamtrack.training.appearance import Example
+from aamtrack.training.face.degrade import film, relight
+from aamtrack.training.frames import diagonal_of, make_canvas
+from aamtrack.training.pca import pca
+
+TRIALS = 120
+_FOLDS = 4
+_MOST_EXAMPLES = 400
+_DIAGONAL = 80
+_MODES = 20
+_PENALTY = 0.02  # without it, a sharp line between very alike training images would refuse any new one
+
+Random = np.random.Generator
+
+
+def train_judge(model: Model, examples: Sequence[Example], rng: Random, advance: Callable[[], None]) -> Judge:
+    """Fit the model well and badly, and weigh the evidence that tells the two apart.
+
+    The evidence on each image comes from patterns learned without it or its neighbours, as on an unseen one.
+    """
+    examples = [_small(*example) for example in examples[:: -(-len(examples) // _MOST_EXAMPLES)]]
+    blank = Judge(make_canvas(model.shape, _DIAGONAL, 6), grid(4, 4, 4), np.empty(0), np.empty(0), np.empty(0))
+    seen = np.array([patterns(judged_patches(blank, *example)) for example in examples])
+
+    def learned(chosen: Floats) -> Judge:
+        mean, basis, _ = pca(chosen.reshape(len(chosen), -1), _MODES)
+        return replace(blank, mean=mean.reshape(chosen.shape[1:]), basis=basis)
+
+    fitter, evidence, good = Fitter(model), [], []
+    folds = np.array_split(np.arange(len(examples)), min(_FOLDS, len(examples)))
+    for fold in folds:
+        judge = learned(np.delete(seen, fold, axis=0))
+        for index in np.resize(rng.permutation(fold), TRIALS // len(folds)):
+            for image, shape, is_good in _trial(fitter, examples[index], rng):
+                evidence.append(judge.evidence(judged_patches(judge, image, shape)))
+                good.append(is_good)
+            advance()
+    return replace(learned(seen), weights=_logistic(np.array(evidence), np.array(good)))
+
+
+def _small(image: Image, shape: Shape) -> Example:
+    """Grey, and no larger than the judge needs."""
+    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    zoom = min(1.0, 2 * _DIAGONAL / diagonal_of(shape), 500 / max(grey.shape))
+    return cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), (shape + 0.5) * zoom - 0.5
+
+
+def _trial(fitter: Fitter, example: Example, rng: Random) -> Iterator[tuple[Image, Shape, bool]]:
+    """A fit from nearby, one from far off, and one where the object is gone."""
+    model, (image, truth) = fitter.model, example
+    image = film(relight(image, rng), size(truth), rng)
+    deviations = np.sqrt(model.shape.variances)
+    for noise in (Noise().times(0.5), Noise().times(rng.uniform(3, 8))):
+        shape = fitter.fit(image, perturbed(model.shape.mean, truth, noise, rng), effort=1).shape
+        yield image, shape, error(shape, truth) < THRESHOLD
+    # The model fits its own images better than it will others, so the truth is also shown a little off.
+    change = model.shape.instance(deviations * rng.standard_normal(len(deviations))) - model.shape.mean
+    change *= rng.uniform(0, 0.025) * size(truth) / (np.linalg.norm(change, axis=1).mean() + 1e-9)
+    yield image, perturbed(truth + change, truth, Noise().times(0.2), rng), True
+    empty = _without_object(image, rng)
+    yield empty, fitter.fit(empty, truth, effort=1).shape, False
+
+
+def _without_object(image: Image, rng: Random) -> Image:
+    """The image's own pieces shuffled and turned, or random blotches."""
+    height, width = image.shape
+    if rng.random() < 0.3:
+        blotches = rng.normal(128, rng.uniform(1, 50), (rng.integers(3, 60),) * 2).clip(0, 255).astype(np.uint8)
+        return cv2.resize(blotches, (width, height), interpolation=cv2.INTER_CUBIC)
+    across = int(rng.integers(3, 7))
+    tiles = cv2.resize(image, (40 * across,) * 2).reshape(across, 40, across, 40).swapaxes(1, 2).reshape(-1, 40, 40)
+    tiles = np.array([np.rot90(tile, int(rng.integers(4))) for tile in rng.permutation(tiles)])
+    return cv2.resize(tiles.reshape(across, across, 40, 40).swapaxes(1, 2).reshape(40 * across, -1), (width, height))
+
+
+def _logistic(evidence: Floats, good: Floats) -> Floats:
+    """Weights, then the intercept. No weight is negative: a better match never lowers the confidence."""
+    from scipy.optimize import minimize
+
+    inputs, signs = np.c_[evidence, np.ones(len(good))], np.where(good, 1.0, -1.0)
+    penalised = _PENALTY * np.r_[np.ones(evidence.shape[1]), 0]
+
+    def cost(weights: Floats) -> tuple[float, Floats]:
+        margins = signs * (inputs @ weights)
+        slope = penalised * weights - (signs * (0.5 - 0.5 * np.tanh(margins / 2))) @ inputs
+        return np.logaddexp(0, -margins).sum() + penalised @ weights**2 / 2, slope
+
+    bounds = [(0, None)] * evidence.shape[1] + [(None, -4)]  # no evidence at all, as on a blank image, is a failure
+    return minimize(cost, np.r_[np.ones(evidence.shape[1]), -4], jac=True, bounds=bounds).x

@@ -1,0 +1,33 @@
+"""Learning the Active Shape Model's profiles at one scale."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aamtrack.arrays import Floats
+from aamtrack.fitting.profile_search import normals, profiles
+from aamtrack.fitting.view import View
+from aamtrack.model.canvas import Canvas
+from aamtrack.model.profiles import ProfileLevel
+from aamtrack.training.appearance import Example
+
+_REACH = 4
+_SHRINKAGE = 0.1  # of the mean variance, added in every direction: ten images cannot fill a covariance
+
+
+def train_profiles(
+    examples: Sequence[Example], canvas: Canvas, neighbours: Floats, length: int, n_shape: int, iterations: int
+) -> ProfileLevel:
+    seen = np.empty((len(neighbours), len(examples), length))
+    for index, (image, shape) in enumerate(examples):
+        view = View(image, shape, canvas, ProfileLevel.features)
+        on_canvas = view.to_canvas(shape)
+        seen[:, index] = profiles(view, on_canvas, normals(on_canvas, neighbours), length)[:, 0]
+    means = seen.mean(axis=1)
+    seen -= means[:, None]
+    variances, axes = np.linalg.eigh(seen.transpose(0, 2, 1) @ seen / len(examples))
+    variances += _SHRINKAGE * variances.mean(axis=1, keepdims=True) + 1e-5
+    whitening = axes / np.sqrt(variances)[:, None]
+    return ProfileLevel(
+        canvas, neighbours, means.astype(np.float32), whitening.astype(np.float32), _REACH, n_shape, iterations
+    )
