@@ -13,7 +13,15 @@ import aamtrack
 from aamtrack.errors import AamtrackError
 
 # The module `aamtrack.cli.NAME` holds the function `NAME`. Help lists them in this order.
-COMMANDS: list[str] = []
+COMMANDS = [
+    "demo",
+    "track",
+    "fit",
+    "plot",
+    "train",
+    "evaluate",
+    "inspect",
+]
 INTERRUPTED = 130
 
 # Plain help, because importing rich would double the time that it takes.

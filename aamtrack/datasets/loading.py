@@ -87,10 +87,7 @@ def _from_files(path: Path, group: str | None, crop: Crop, grey: bool, progress:
         samples, labels = [], by_image[file]
         with problems.noting():
             # imglab shows a photo as it is stored, so its labels ignore EXIF.
-            image = read_photo(
-                file,
-                grey=grey,
-            )  # UPRIGHT
+            image = read_photo(file, grey=grey, upright=labels[0].file.suffix.lower() != ".xml")
             name = os.path.relpath(file, path if path.is_dir() else path.parent)
             for number, label in enumerate(labels, 1):
                 with problems.noting():

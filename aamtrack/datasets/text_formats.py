@@ -10,6 +10,7 @@ import numpy as np
 
 from aamtrack.datasets.label import Label
 from aamtrack.errors import AamtrackError
+from aamtrack.files import naming_errors
 
 
 def read_pts(path: Path, group: str | None) -> list[Label]:
@@ -144,3 +145,19 @@ def _point(line: str, where: str) -> list[float]:
 def _check_count(where: str, declared: int | None, found: int) -> None:
     if declared not in (None, found):
         raise AamtrackError(f"{where}: declares {declared} points but holds {found}")
+
+
+def read_triangles(path: Path) -> list[list[int]]:
+    """Three landmark indices a line, under any titles."""
+    triangles: list[list[int]] = []
+    with naming_errors(path, "read it"):
+        for where, line in _lines(path):
+            if not triangles and any(letter.isalpha() for letter in line) and not line[0].isdigit():
+                continue
+            corners = _numbers(line, where)
+            if len(corners) != 3 or not all(corner.is_integer() for corner in corners):
+                raise AamtrackError(f"{where}: expected three whole numbers, not {line[:40]!r}")
+            triangles.append([int(corner) for corner in corners])
+    if not triangles:
+        raise AamtrackError(f"{path}: holds no triangles")
+    return triangles

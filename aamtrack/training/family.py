@@ -102,7 +102,7 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
     shapes = np.array([sample.shape for sample in samples])
     some = slice(None, None, -(-len(samples) // _TEXTURE_IMAGES))
     images = [sample.image for sample in samples[some]]
-    facts = {"images": len(samples), "aamtrack": aamtrack.__version__}
+    facts = {"images": len(samples), "aamtrack": aamtrack.__version__, "edges": list(map(list, samples[0].edges))}
     return replace(
         model,
         judge=judge,

@@ -1,0 +1,107 @@
+"""`aamtrack train`."""
+
+import logging
+import re
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aamtrack.cli import data_options as shared
+from aamtrack.cli.data_options import numbers, text_option, words
+from aamtrack.cli.progress import progress
+from aamtrack.errors import AamtrackError
+
+
+def train(
+    data: shared.Data,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The .npz file to write.")],
+    kind: Annotated[
+        str, typer.Option(metavar="NAME", help="patch, holistic, masked, linear, linear-masked, combined or asm.")
+    ] = "patch",
+    features: Annotated[
+        str | None, text_option("NAME", "dsift, igo or intensity.  [default: dsift; intensity for combined and asm]")
+    ] = None,
+    warp: Annotated[str | None, text_option("NAME", "piecewise-affine or thin-plate, for holistic and masked.")] = None,
+    scales: Annotated[str | None, text_option("LIST", "Coarse to fine.  [default: 0.25,0.5,1]")] = None,
+    diagonal: Annotated[
+        float | None, text_option("PIXELS", "The object's diagonal at scale 1.  [default: 180]")
+    ] = None,
+    patch_shape: Annotated[str | None, text_option("LIST", "A side, or WIDTHxHEIGHT.  [default: 13]")] = None,
+    spacing: Annotated[str | None, text_option("LIST", "The pixels from one sample to the next.")] = None,
+    n_shape: shared.ShapeModes = None,
+    n_appearance: shared.AppearanceModes = None,
+    iterations: shared.Iterations = None,
+    prior: shared.Prior = None,
+    descent: Annotated[
+        str | None,
+        text_option("NAME", "Also learn supervised descent: appearance-weights, project-out or mean-template."),
+    ] = None,
+    stages: Annotated[str | None, text_option("LIST", "The descent's regressors.  [default: 2]")] = None,
+    profile_length: Annotated[str | None, text_option("LIST", "An asm's profile, in pixels.  [default: 9]")] = None,
+    reference: Annotated[Path | None, text_option("FILE", "A landmark file: the warp's reference shape.")] = None,
+    triangles: Annotated[Path | None, text_option("FILE", "Three landmarks a line, counted from 0.")] = None,
+    outline: Annotated[str | None, text_option("LANDMARKS", "Those round the object, such as 0-16,26-17.")] = None,
+    group: shared.Group = None,
+    tracks: shared.Tracks = None,
+    face_id: shared.FaceIds = None,
+    seed: shared.Seed = 0,
+) -> None:
+    """Train a model on labelled images, or on a video and its tracks.
+
+    A LIST is one value for all scales, or one for each, apart by commas.
+    """
+    from aamtrack.datasets import read_shape
+    from aamtrack.datasets.text_formats import read_triangles
+    from aamtrack.files import check_outputs
+    from aamtrack.model.storage import save_model
+    from aamtrack.training.family import load_for, train_on
+    from aamtrack.training.recipe import make_recipe
+
+    began = time.monotonic()
+    check_outputs([output], [data, tracks, reference, triangles])
+    if str(output) == "-":
+        raise AamtrackError("a model cannot go to standard output: name a file")
+    recipe = make_recipe(
+        kind=kind,
+        features=features,
+        warp=warp,
+        scales=numbers("scales", scales),
+        diagonal=diagonal,
+        patch_shape=None if patch_shape is None else _patch_shapes(patch_shape),
+        spacing=numbers("spacing", spacing),
+        n_shape=numbers("n-shape", n_shape),
+        n_appearance=numbers("n-appearance", n_appearance),
+        iterations=numbers("iterations", iterations),
+        prior=prior,
+        descent=descent,
+        stages=numbers("stages", stages),
+        profile_length=numbers("profile-length", profile_length),
+        reference=None if reference is None else read_shape(reference, group),
+        triangles=None if triangles is None else read_triangles(triangles),
+        outline=None if outline is None else _landmark_ranges(outline),
+        seed=seed,
+    )
+    samples = load_for(recipe, data, group=group, tracks=tracks, face_ids=face_id or (), progress=progress)
+    check_outputs([output], {file for sample in samples for file in sample.files})
+    model = train_on(samples, recipe, data, progress)
+    save_model(model, output)
+    what = f"{model.kind} model of {model.n_landmarks} landmarks from {len(samples)} images"
+    logging.getLogger("aamtrack").info("Wrote %s: %s, in %.1f s", output, what, time.monotonic() - began)
+
+
+def _patch_shapes(text: str) -> list[tuple[int, ...]]:
+    if not all(re.fullmatch(r"\d{1,6}(x\d{1,6})?", word) for word in words(text.lower())):
+        raise AamtrackError(f"--patch-shape {text}: expected sides such as 13, or 13x17,15x15")
+    return [tuple(map(int, word.split("x"))) for word in words(text.lower())]
+
+
+def _landmark_ranges(text: str) -> list[int]:
+    landmarks: list[int] = []
+    for word in words(text):
+        if not (ends := re.fullmatch(r"(\d{1,4})(?:-(\d{1,4}))?", word)):
+            raise AamtrackError(f"--outline {text}: expected landmarks or ranges, such as 0-16,26-17")
+        first, last = int(ends[1]), int(ends[2] or ends[1])
+        landmarks += range(first, last + 1) if first <= last else range(first, last - 1, -1)
+    return landmarks
