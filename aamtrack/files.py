@@ -63,6 +63,12 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
             tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
 
 
+def make_folder(path: Path) -> Path:
+    with naming_errors(path, "make this folder"):
+        path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
 def _identity(path: Path) -> object:
     """Equal for every name of one file, links included."""
     with suppress(OSError):

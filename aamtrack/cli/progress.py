@@ -47,3 +47,7 @@ def _bar(label: str, total: int | None, unit: str) -> Iterator[Callable[[int], N
     ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, completed=done, total=total and max(total, done), refresh=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -58,7 +58,8 @@ class DeepLabCutWriter:
         return self
 
     def __exit__(self, *error: object) -> None:
-        ids, absent = sorted(self._ids) or [0], ",,," * self._points
+        ids = sorted(self._ids) or [0]
+        absent = ",,,0" * self._points  # not all empty: pandas would take such a first row for part of the header
         with naming_errors(self._path, "write it"), self._waiting, RowFile(self._path, self._header(ids)) as file:
             self._waiting.seek(0)
             for line in self._waiting:

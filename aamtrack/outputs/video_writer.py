@@ -45,10 +45,12 @@ class VideoWriter:
         *,
         sound: tuple[Path, float] | None = None,
         threads: int | None = None,
+        encoder: dict[str, str] = _X264,
     ) -> None:
         check_video_name(path)
         self._path, self._rate, self._pixel_aspect = Path(path), rate, pixel_aspect
         self._sound_source, self._threads = sound, threads or min(usable_cores(), 4)
+        self._encoder = encoder
         self._sound: Sound | None = None
         self._cleanup = ExitStack()
         self._converter = VideoReformatter()
@@ -86,7 +88,7 @@ class VideoWriter:
         self._output = self._cleanup.enter_context(av.open(local_url(draft), "w", kind, container_options=index_first))
         rate = Fraction(min(self._rate, 240)).limit_denominator(1001) or 1
         self._stream = self._output.add_stream(
-            "libx264", rate, _X264, width=width, height=height, time_base=Fraction(1, _TICKS)
+            "libx264", rate, self._encoder, width=width, height=height, time_base=Fraction(1, _TICKS)
         )
         codec = self._stream.codec_context
         codec.sample_aspect_ratio = Fraction(self._pixel_aspect).limit_denominator(10_000)

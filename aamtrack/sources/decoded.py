@@ -60,6 +60,12 @@ class DecodedPicture:
     timestamp: float
     orientation: Orientation = Orientation()
 
+    @property
+    def duration(self) -> float | None:
+        """The seconds for which it is shown, if the file says."""
+        ticks, tick = self.frame.duration, self.frame.time_base
+        return float(ticks * tick) if ticks > 0 and tick else None
+
     @cached_property
     def grey(self) -> Image:
         """Usually a view of the decoder's own luma plane: do not write to it."""

@@ -15,8 +15,8 @@ from aamtrack.sources.suffixes import PHOTO_SUFFIXES as PHOTO_SUFFIXES
 from aamtrack.sources.suffixes import VIDEO_SUFFIXES
 
 
-def read_photo(path: str | Path, grey: bool = False) -> Image:
-    """A photo as 8-bit BGR or grey, turned as its EXIF data asks."""
+def read_photo(path: str | Path, grey: bool = False, *, upright: bool = True) -> Image:
+    """A photo as 8-bit BGR or grey, turned as its EXIF data asks unless `upright` is false."""
     with naming_errors(path, "read it"), open(path, "rb") as file:
         # A video given by mistake is refused unread.
         if Path(path).suffix.lower() in VIDEO_SUFFIXES - {".gif"}:
@@ -24,15 +24,19 @@ def read_photo(path: str | Path, grey: bool = False) -> Image:
         content = np.frombuffer(file.read(), np.uint8)
     if not content.size:
         raise AamtrackError(f"{path}: the file is empty")
+    # A JPEG stores its grey picture apart from the colour, which then need not be decoded.
+    is_jpeg = content[:2].tobytes() == b"\xff\xd8"
+    flags = cv2.IMREAD_GRAYSCALE if grey and is_jpeg else cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
     try:
-        image = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR))
+        image = cv2.imdecode(content, flags if upright else flags | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         raise AamtrackError(f"{path}: the photo is damaged, or has over a billion pixels") from None
     if image is None:
         raise AamtrackError(f"{path}: not a photo in a known format (JPEG, PNG, TIFF, BMP, WebP), or damaged")
     if max(image.shape[:2]) > MAX_SIDE:
         raise AamtrackError(f"{path}: a photo may have at most {MAX_SIDE} pixels a side")
-    return _as_8_bit(image)
+    picture = ArrayPicture(1, 0.0, _as_8_bit(image))
+    return picture.grey if grey else picture.bgr
 
 
 def _as_8_bit(image: Image) -> Image:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 import av
@@ -61,6 +62,8 @@ class _Reader:
         self.rate = float(self.stream.guessed_rate or self.stream.average_rate or _USUAL_RATE)
         tick = float(self.stream.time_base or 0)
         self._clock = Clock(tick, 1 / self.rate)
+        # AVI stores only the order of decoding, and FFmpeg's guesses from it go wrong round B-frames.
+        self._time_of = attrgetter("dts" if self.container.format.name == "avi" else "best_effort_timestamp")
         self._count = 0  # frames so far
         self._damage: int | None = None  # the count when damage first showed
         self._first_wanted: int | None = None  # the presentation time that a jump landed on
@@ -91,9 +94,10 @@ class _Reader:
             if frame.is_corrupt:
                 self._note_damage()
             self._count += 1
-            timestamp = self._clock.stamp(frame.best_effort_timestamp, frame.duration)
+            timestamp = self._clock.stamp(self._time_of(frame), frame.duration)
             if within(timestamp, start, end):
                 wanted += 1
+                frame.time_base = self.stream.time_base  # the last frames come without it
                 yield DecodedPicture(frame, self._count, timestamp, self.orientation)
             elif timestamp > start:
                 break

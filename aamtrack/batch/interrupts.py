@@ -1,0 +1,35 @@
+"""Stopping at a safe moment."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def deferred_interrupts() -> Iterator[Callable[[], None]]:
+    """Hold back Ctrl-C and `kill` until the yielded function is called, so that neither lands inside a write.
+
+    A second Ctrl-C acts at once. Only signals that would raise KeyboardInterrupt are held.
+    """
+    received: list[int] = []
+
+    def hold(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    def check() -> None:
+        if received:
+            raise KeyboardInterrupt
+
+    in_main = threading.current_thread() is threading.main_thread()
+    held = [n for n in (signal.SIGINT, signal.SIGTERM) if in_main and signal.getsignal(n) is signal.default_int_handler]
+    for number in held:
+        signal.signal(number, hold)
+    try:
+        yield check
+    finally:
+        for number in held:
+            signal.signal(number, signal.default_int_handler)
+    check()

@@ -1,0 +1,54 @@
+"""One recording to its outputs: the unit of work here, in a worker process and on a cluster."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from aamtrack.outputs.overlay import Appearance
+from aamtrack.sources.recordings import Recording
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that decides what the outputs hold."""
+
+    tracker: dict[str, Any]  # the keywords of Tracker
+    start: float = 0.0
+    end: float | None = None
+    fps: float = 30.0
+    format: str = "openface"
+    appearance: Appearance = "inset"
+
+
+@dataclass(frozen=True)
+class Job:
+    recording: Recording
+    settings: Settings
+    csv: Path | None
+    video: Path | None = None
+    receipt: Path | None = None
+    threads: int | None = None  # the cores that decoding and encoding may use
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.csv, self.video) if path]
+
+    def absolute(self) -> "Job":
+        """The same job for a process with another working folder."""
+        model, csv, video, receipt = (
+            path and Path(path).absolute()
+            for path in (self.settings.tracker.get("model"), self.csv, self.video, self.receipt)
+        )
+        settings = replace(self.settings, tracker=self.settings.tracker | {"model": model})
+        return Job(self.recording.absolute(), settings, csv, video, receipt, self.threads)
+
+
+@dataclass
+class Outcome:
+    frames: int = 0  # written to the outputs
+    frames_with_face: int = 0
+    ids: int = 0
+    seconds: float = 0.0
+    error: str | None = None
+    interrupted: bool = False
+    outputs_kept: bool = True  # False if writing them is what failed

@@ -1,0 +1,38 @@
+"""Fitting many photos at once. Threads do, since decoding and detection take nearly all the time and free the GIL."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from aamtrack.errors import AamtrackError
+from aamtrack.results import Face
+from aamtrack.sources.photos import read_photo
+from aamtrack.tracking.photos import fit_photo
+
+_AHEAD = 16  # photos a thread; so that one large photo does not idle the other threads
+
+
+def fit_photos(
+    photos: Sequence[Path], threads: int, keywords: dict[str, Any]
+) -> Iterator[tuple[Path, list[Face] | AamtrackError]]:
+    """Each photo, in order, with its faces or with the reason that it cannot be read."""
+
+    def fit_one(photo: Path) -> tuple[Path, list[Face] | AamtrackError]:
+        try:
+            image = read_photo(photo, grey=True)
+        except AamtrackError as error:
+            return photo, error
+        return photo, fit_photo(image, **keywords)
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        calls = (pool.submit(fit_one, photo) for photo in photos)
+        pending = deque(islice(calls, threads * _AHEAD))
+        while pending:
+            yield pending.popleft().result()
+            pending.extend(islice(calls, 1))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,103 @@
+"""A note beside the outputs that says which input they came from, and whether they are complete.
+
+It is written without `outputs` before a job touches them, and with them only after they are closed. So a job that is
+killed at any moment leaves no receipt that calls it finished.
+"""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import aamtrack
+from aamtrack.batch.job import Job
+from aamtrack.bundle import DEFAULT_MODEL
+from aamtrack.files import naming_errors, remove_drafts, replacing
+from aamtrack.sources.recordings import Recording
+
+FOLDER = ".aamtrack"
+
+
+def read(path: Path) -> dict[str, Any]:
+    """A missing or unreadable receipt is an empty one, which proves nothing."""
+    with suppress(OSError, ValueError):
+        if isinstance(receipt := json.loads(path.read_bytes()), dict):
+            return receipt
+    return {}
+
+
+def source_of(recording: Recording) -> str:
+    return os.path.abspath(recording.path)
+
+
+def fingerprint(recording: Recording) -> str:
+    """Changes when the recording does, but not when its folder is moved."""
+    return _digest([(file.name, _size_and_time(file)) for file in recording.files])
+
+
+def begin(job: Job) -> dict[str, Any]:
+    if not job.receipt:
+        return {}
+    receipt = {"source": source_of(job.recording), "input": fingerprint(job.recording), "settings": _settings(job)}
+    with naming_errors(job.receipt.parent, "write it"):
+        job.receipt.parent.mkdir(exist_ok=True)
+        for output in job.outputs:
+            remove_drafts(output)
+    _write(job.receipt, receipt)
+    return receipt
+
+
+def finish(job: Job, receipt: dict[str, Any]) -> None:
+    if job.receipt:
+        _write(job.receipt, receipt | {"outputs": _outputs(job)})
+
+
+def is_finished(job: Job) -> bool:
+    """Whether the same input, with the same settings, gave outputs that are still there and unchanged."""
+    receipt = read(job.receipt) if job.receipt else {}
+    return (
+        isinstance(recorded := receipt.get("outputs"), dict)
+        and all(name in recorded and recorded[name] == state and state for name, state in _outputs(job).items())
+        and receipt.get("input") == fingerprint(job.recording)
+        and receipt.get("settings") == _settings(job)
+    )
+
+
+def _write(path: Path, receipt: dict[str, Any]) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(receipt, indent=1))
+
+
+def _outputs(job: Job) -> dict[str, list[int] | None]:
+    return {output.name: _size_and_time(output) for output in job.outputs}
+
+
+def _size_and_time(path: Path) -> list[int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return [status.st_size, status.st_mtime_ns]
+    return None
+
+
+def _settings(job: Job) -> str:
+    settings = asdict(job.settings)
+    model = Path(settings["tracker"].get("model") or DEFAULT_MODEL)
+    settings["tracker"]["model"] = _model_digest(model, str(_size_and_time(model)))
+    return _digest([aamtrack.__version__, settings])
+
+
+@cache
+def _model_digest(path: Path, version: str) -> str:
+    """By content, because each machine of a cluster has its own copy."""
+    with naming_errors(path, "read it"), open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=np.ndarray.tolist).encode()).hexdigest()

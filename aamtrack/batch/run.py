@@ -1,0 +1,98 @@
+"""Running one job: decode, track, write."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+
+from aamtrack.batch import receipts
+from aamtrack.batch.interrupts import deferred_interrupts
+from aamtrack.batch.job import Job, Outcome
+from aamtrack.errors import AamtrackError
+from aamtrack.model.aam import Model
+from aamtrack.outputs.background import in_background
+from aamtrack.outputs.csv_writer import TracksWriter
+from aamtrack.outputs.deeplabcut import DeepLabCutWriter
+from aamtrack.outputs.overlay import draw_overlay
+from aamtrack.outputs.video_writer import VideoWriter
+from aamtrack.results import Frame, Picture
+from aamtrack.sources.sequence import ImageSequence
+from aamtrack.sources.video import VideoFile
+from aamtrack.tracking.offline import track_pictures
+from aamtrack.tracking.tracker import Tracker
+
+# Given the expected number of frames, it yields the function to call for each one.
+Watch = Callable[[int | None], AbstractContextManager[Callable[[], None]]]
+
+
+def run_job(job: Job, watch: Watch = lambda total: nullcontext(lambda: None)) -> Outcome:
+    """Failure and Ctrl-C are reported in the outcome. The outputs then hold the frames that it counts."""
+    outcome, began = Outcome(), time.monotonic()
+    try:
+        _track(job, watch, outcome)
+    except AamtrackError as error:
+        outcome.error = str(error)
+        outcome.outputs_kept = not isinstance(error.__cause__, OSError)
+    except KeyboardInterrupt:
+        outcome.interrupted = True
+    outcome.seconds = time.monotonic() - began
+    return outcome
+
+
+def run_job_among_others(job: Job, *watch: Watch) -> Outcome:
+    """As `run_job`, but not even an unforeseen error may stop the other jobs."""
+    try:
+        return run_job(job, *watch)
+    except Exception as error:
+        return Outcome(error=f"{job.recording.path}: {type(error).__name__}: {' '.join(str(error).split())}")
+
+
+def _track(job: Job, watch: Watch, outcome: Outcome) -> None:
+    settings = job.settings
+    source = job.recording.open(settings.start, settings.end, settings.fps, job.threads)
+    with ExitStack() as stack:
+        tracker = stack.enter_context(closing(Tracker(**settings.tracker, pixel_aspect=source.pixel_aspect)))
+        tracker.warm_up()
+        receipt = receipts.begin(job)
+        check_interrupt = stack.enter_context(deferred_interrupts())
+        writers = _open_outputs(job, source, tracker.model, stack)
+        advance = stack.enter_context(watch(source.frame_count))
+        ids: set[int] = set()
+        for frame in track_pictures(_checked(source, check_interrupt), tracker):
+            for write in writers:
+                write(frame)
+            ids.update(face.id for face in frame.faces)
+            outcome.frames += 1
+            outcome.frames_with_face += bool(frame.faces)
+            outcome.ids = len(ids)
+            advance()
+    receipts.finish(job, receipt)
+
+
+def _checked(pictures: Iterable[Picture], check: Callable[[], None]) -> Iterator[Picture]:
+    for picture in pictures:
+        check()
+        yield picture
+
+
+def _open_outputs(
+    job: Job, source: VideoFile | ImageSequence, model: Model, stack: ExitStack
+) -> list[Callable[[Frame], None]]:
+    writers: list[Callable[[Frame], None]] = []
+    if job.csv:
+        layout = DeepLabCutWriter if job.settings.format == "deeplabcut" else TracksWriter
+        table: DeepLabCutWriter | TracksWriter = layout(job.csv, model)
+        stack.enter_context(table)
+        writers.append(lambda frame: table.write(frame.number, frame.timestamp, frame.faces))
+    if job.video:
+        # The sound is read in a second pass, which a pipe does not allow.
+        sound = (source.path, source.origin) if isinstance(source, VideoFile) and source.path.is_file() else None
+        video = VideoWriter(job.video, source.rate, source.pixel_aspect, sound=sound, threads=job.threads)
+
+        def draw_and_encode(frame: Frame) -> None:
+            image = frame.image
+            draw_overlay(image, frame.faces, appearance=job.settings.appearance)
+            video.write(image, frame.timestamp, getattr(frame.picture, "duration", None))
+
+        stack.enter_context(video)
+        writers.append(stack.enter_context(in_background(draw_and_encode)))
+    return writers

@@ -1,0 +1,28 @@
+"""`aamtrack demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aamtrack.cli import options
+
+
+def demo(
+    out_dir: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the results go.")] = Path("aamtrack-demo"),
+) -> None:
+    """Track a bundled clip, and say where the CSV and the overlay went."""
+    options.use_one_math_thread()
+    from aamtrack.batch.job import Job, Settings
+    from aamtrack.bundle import DEMO_VIDEOS
+    from aamtrack.cli.running import run_one
+    from aamtrack.files import check_outputs, make_folder
+    from aamtrack.sources.recordings import Recording
+    from aamtrack.sources.suffixes import OVERLAY_SUFFIX
+
+    clip = DEMO_VIDEOS / "astronaut.mp4"
+    folder = make_folder(out_dir).absolute()
+    job = Job(Recording(clip), Settings({}), folder / f"{clip.stem}.csv", folder / f"{clip.stem}{OVERLAY_SUFFIX}")
+    check_outputs(job.outputs, [clip])
+    run_one(job)
+    print(f"Tracks:  {job.csv}\nOverlay: {job.video}")

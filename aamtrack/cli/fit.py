@@ -1,0 +1,66 @@
+"""`aamtrack fit`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aamtrack.cli import options
+from aamtrack.cli.progress import counted, progress
+from aamtrack.errors import AamtrackError
+
+
+def fit(
+    images: Annotated[
+        list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", help="Photos, or folders with photos under them.")
+    ],
+    csv: Annotated[Path, typer.Option(metavar="FILE", help="The landmarks; - is standard output.")] = Path("-"),
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Photos fitted at once.  [default: one a core, up to 8]")
+    ] = None,
+    model: options.Model = None,
+    fitter: options.Fitter = None,
+    direction: options.Direction = options.DIRECTION,
+    max_faces: options.MaxFaces = None,
+    min_face: options.MinFace = options.MIN_FACE,
+    focal: options.Focal = None,
+    init: options.Init = None,
+) -> None:
+    """Find and fit the faces in photos."""
+    options.use_one_math_thread()
+    from aamtrack.files import check_input, check_outputs
+    from aamtrack.sources.photos import find_photos
+    from aamtrack.sources.suffixes import check_table_name
+
+    for path in images:
+        if not path.exists():
+            check_input(path)
+    photos = find_photos(images)
+    check_outputs([csv], [*photos, *options.tracker_inputs(model, init)])
+    check_table_name(csv)
+    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
+
+    from aamtrack.batch.photos import fit_photos
+    from aamtrack.cores import default_workers
+    from aamtrack.model.storage import load_model
+    from aamtrack.outputs.csv_writer import PhotosWriter
+
+    log = logging.getLogger("aamtrack")
+    loaded = load_model(model)
+    fitted = faces = failed = 0
+    with PhotosWriter(csv, loaded) as table, progress("Fitting", len(photos), "photos") as advance:
+        for photo, result in fit_photos(photos, jobs or default_workers(), keywords | {"model": loaded}):
+            if isinstance(result, AamtrackError):
+                log.error("%s", result)
+                failed += 1
+            else:
+                table.write(photo, result)
+                fitted, faces = fitted + 1, faces + len(result)
+            advance()
+    if fitted or failed > 1:
+        unread = f"; {failed} could not be read" if failed else ""
+        written = f"; wrote {csv}" if fitted and str(csv) != "-" else ""
+        log.info("%s in %s%s%s", counted(faces, "face"), counted(fitted, "photo"), unread, written)
+    if failed:
+        raise typer.Exit(1)

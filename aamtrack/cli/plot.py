@@ -1,0 +1,29 @@
+"""`aamtrack plot`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def plot(
+    tracks: Annotated[Path, typer.Argument(metavar="TRACKS.csv", help="A CSV from `track` or `live`.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf.  [default: STEM.plot.png]"),
+    ] = None,
+    face: Annotated[
+        list[int] | None, typer.Option(metavar="ID", help="Draw only this face; may be given several times.")
+    ] = None,
+) -> None:
+    """Draw presence, confidence, pose, eyes and mouth over time."""
+    from aamtrack.files import check_outputs
+    from aamtrack.outputs.csv_reader import read_tracks
+    from aamtrack.outputs.plot import check_figure_name, save_figure, tracks_figure
+
+    output = output or Path(Path(tracks.name.removesuffix(".gz")).stem + ".plot.png")
+    check_outputs([output], [tracks])
+    check_figure_name(output)
+    save_figure(tracks_figure(read_tracks(tracks, landmarks=False), tracks.name, face), output)
+    logging.getLogger("aamtrack").info("Wrote %s", output)

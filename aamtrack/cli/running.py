@@ -1,0 +1,91 @@
+"""Running tracking jobs for a command, and telling the user how they went."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import typer
+
+from aamtrack.batch.job import Job, Outcome
+from aamtrack.batch.receipts import is_finished
+from aamtrack.batch.run import run_job
+from aamtrack.cli import INTERRUPTED
+from aamtrack.cli.progress import counted, progress
+from aamtrack.cores import default_workers, usable_cores
+from aamtrack.files import STDOUT
+from aamtrack.tracking.tracker import Tracker
+
+_log = logging.getLogger("aamtrack")
+
+
+def run_one(job: Job) -> None:
+    outcome = run_job(job, partial(progress, job.recording.path.name))
+    _report(job, outcome)
+    if outcome.error or outcome.interrupted:
+        raise typer.Exit(INTERRUPTED if outcome.interrupted else 1)
+
+
+def run_many(jobs: Sequence[Job], processes: int | None, scheduler: str | None, resume: bool) -> None:
+    todo = [job for job in jobs if not (resume and is_finished(job))]
+    sizes = {job.recording: job.recording.size for job in todo}
+    todo.sort(key=lambda job: -sizes[job.recording])  # largest first, so that no worker ends long after the others
+    done, failed, interrupted = 0, list[str](), False
+    shares = dict.fromkeys(sizes, 0.0)
+    with progress(counted(len(todo), "video"), round(sum(sizes.values()) / 1e6), "MB") as advance:
+
+        def on_progress(job: Job, share: float) -> None:
+            advance((share - shares[job.recording]) * sizes[job.recording] / 1e6)
+            shares[job.recording] = share
+
+        try:
+            for job, outcome in _outcomes(todo, processes, scheduler, on_progress):
+                _report(job, outcome)
+                if outcome.error or outcome.interrupted:
+                    failed += [str(job.recording.path)] * bool(outcome.error)
+                else:
+                    done += 1
+                on_progress(job, 1.0)
+        except KeyboardInterrupt:
+            interrupted = True
+    counts = {"skipped as finished": len(jobs) - len(todo), "unfinished": len(todo) - done - len(failed)}
+    summary = [f"{done} tracked", *(f"{count} {state}" for state, count in counts.items() if count)]
+    summary += [f"{len(failed)} failed: {', '.join(sorted(failed))}"] if failed else []
+    _log.info("%s: %s", counted(len(jobs), "video"), ", ".join(summary))
+    if done < len(todo):
+        raise typer.Exit(INTERRUPTED if interrupted else 1)
+
+
+def _outcomes(
+    jobs: Sequence[Job], processes: int | None, scheduler: str | None, on_progress: Callable[[Job, float], None]
+) -> Iterator[tuple[Job, Outcome]]:
+    if not jobs:
+        return
+    # A bad model or option fails here, once. Workers then find the kernels compiled.
+    with closing(Tracker(**jobs[0].settings.tracker)) as tracker:
+        if not scheduler:
+            tracker.warm_up()
+    if scheduler:
+        from aamtrack.batch.cluster import run_on_cluster
+
+        yield from run_on_cluster([replace(job, threads=1) for job in jobs], scheduler)
+    else:
+        from aamtrack.batch.pool import run_in_processes
+
+        processes = min(processes or default_workers(), len(jobs))
+        threads = max(usable_cores() // processes, 1)
+        yield from run_in_processes([replace(job, threads=threads) for job in jobs], processes, on_progress)
+
+
+def _report(job: Job, outcome: Outcome) -> None:
+    source, frames = job.recording.path, counted(outcome.frames, "frame")
+    outputs = " and ".join("standard output" if path == STDOUT else str(path) for path in job.outputs)
+    kept = f"; {frames} kept in {outputs}" if outcome.frames and outcome.outputs_kept else ""
+    if outcome.error:
+        _log.error("%s%s", outcome.error, kept)
+    elif outcome.interrupted:
+        _log.info("%s: interrupted%s", source, kept)
+    else:
+        faces = f"{outcome.frames_with_face} with a face, {counted(outcome.ids, 'id')}"
+        _log.info("%s: %s (%s) in %.1f s; wrote %s", source, frames, faces, outcome.seconds, outputs)

@@ -1,0 +1,100 @@
+"""`aamtrack track`."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from aamtrack.cli import options
+from aamtrack.errors import AamtrackError
+
+
+def track(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Videos, folders of videos, or an image sequence.")
+    ],
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="The tracks; - is standard output.")] = None,
+    video: Annotated[Path | None, typer.Option(metavar="FILE", help="The overlay video: .mp4, .mov or .mkv.")] = None,
+    out_dir: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write FOLDER/STEM.csv for each video.")
+    ] = None,
+    overlay: Annotated[bool, typer.Option("--overlay", help="Write STEM.overlay.mp4 beside each STEM.csv.")] = False,
+    format: Annotated[Literal["openface", "deeplabcut"], typer.Option(help="The layout of the CSV.")] = "openface",
+    appearance: Annotated[
+        Literal["inset", "face", "none"], typer.Option(help="Where the overlay shows the synthesized face.")
+    ] = "inset",
+    start: Annotated[str | None, typer.Option(metavar="TIME", help="Begin here: seconds, or [H:]M:S.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="Stop before this time.")] = None,
+    fps: Annotated[float, typer.Option(metavar="RATE", help="The frame rate of an image sequence.")] = 30.0,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Videos tracked at once.  [default: one a core, up to 8]")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Skip the videos that an earlier run finished.")] = False,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    model: options.Model = None,
+    fitter: options.Fitter = None,
+    direction: options.Direction = options.DIRECTION,
+    max_faces: options.MaxFaces = None,
+    min_face: options.MinFace = options.MIN_FACE,
+    no_smooth: options.NoSmooth = False,
+    focal: options.Focal = None,
+    init: options.Init = None,
+) -> None:
+    """Track faces in video files.
+
+    With no output named, it writes STEM.csv in the current folder.
+    """
+    for source in sources:
+        if not os.path.exists(source) and (source.isdigit() or "://" in source):
+            raise AamtrackError(f"{source}: no such file; for a camera or a stream, use `aamtrack live`")
+    if (csv or video) and (out_dir or overlay or resume or scheduler):
+        raise AamtrackError("--csv and --video do not go with --out-dir, --overlay, --resume or --scheduler")
+    first, last = _seconds("--start", start) or 0.0, _seconds("--end", end)
+
+    options.use_one_math_thread()
+    from aamtrack.batch.job import Job, Settings
+    from aamtrack.batch.plan import plan_jobs
+    from aamtrack.files import check_input, check_outputs, make_folder
+    from aamtrack.outputs.video_writer import check_video_name
+    from aamtrack.sources.recordings import find_recordings
+    from aamtrack.sources.suffixes import OVERLAY_SUFFIX, check_table_name
+    from aamtrack.sources.timing import check_range
+
+    check_range(first, last)
+    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
+    settings = Settings(keywords | {"smooth": not no_smooth}, first, last, fps, format, appearance)
+    recordings = find_recordings(sources)
+    if len(recordings) == 1:
+        check_input(recordings[0].files[0])
+    if csv or video:
+        if len(recordings) > 1:
+            raise AamtrackError(f"--csv and --video take one video, but there are {len(recordings)}; use --out-dir")
+        planned = [Job(recordings[0], settings, csv, video)]
+    elif out_dir or resume or scheduler or len(recordings) > 1:
+        planned = plan_jobs(recordings, settings, make_folder(out_dir or Path()), overlay)
+    else:
+        stem = recordings[0].stem
+        planned = [Job(recordings[0], settings, Path(f"{stem}.csv"), Path(stem + OVERLAY_SUFFIX) if overlay else None)]
+    inputs = [*(file for recording in recordings for file in recording.files), *options.tracker_inputs(model, init)]
+    check_outputs((output for job in planned for output in job.outputs), inputs)
+    if csv:
+        check_table_name(csv)
+    if video:
+        check_video_name(video)
+
+    from aamtrack.cli.running import run_many, run_one
+
+    if len(planned) > 1 or resume or scheduler:
+        run_many(planned, jobs, scheduler, resume)
+    else:
+        run_one(planned[0])
+
+
+def _seconds(option: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"((?:[0-9]+:){0,2}(?:[0-9]+\.?[0-9]*|\.[0-9]+)) ?s?", text.strip())):
+        raise AamtrackError(f"{option} {text}: a time is seconds (90.5), or M:S (1:30.5), or H:M:S")
+    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(match[1].split(":"))))
