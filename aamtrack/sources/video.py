@@ -9,9 +9,10 @@ import av
 
 from aamtrack.cores import usable_cores
 from aamtrack.errors import AamtrackError
-from aamtrack.sources.container import is_cut_short, open_video
+from aamtrack.sources.container import open_video
 from aamtrack.sources.decoded import DecodedPicture, Orientation
 from aamtrack.sources.timing import SLACK, Clock, check_range, no_frames_between, within
+from aamtrack.sources.truncation import is_cut_short
 
 _USUAL_RATE = 25.0
 _MOST_THREADS = 8  # each one holds a frame
@@ -102,7 +103,7 @@ class _Reader:
             elif timestamp > start:
                 break
         else:
-            if is_cut_short(self._path, self.container, self.stream):
+            if is_cut_short(self._path, self.stream):
                 where = f"frame {self._count} ({self._clock.latest:.2f} s)"
                 raise AamtrackError(f"{self._path}: the video is truncated: it breaks off after {where}")
             if self._packet_is_frame and self._last_frame < self._last_packet:

@@ -100,6 +100,18 @@ def test_damage_is_reported_and_later_frames_still_come(tmp_path, spoilt, thread
     assert frames[-1][1] > 1.85
 
 
+def test_a_truncated_browser_recording(tmp_path):
+    """Browsers leave the sizes of the segment and its clusters unknown."""
+    path = make_clip(tmp_path / "a.webm", **KINDS["vp9.webm"])
+    content = path.read_bytes()
+    size_at = content.index(bytes.fromhex("18538067")) + 4
+    content = content[:size_at] + b"\x01" + b"\xff" * 7 + content[size_at + 8 :]
+    path.write_bytes(content)
+    assert read(VideoFile(path)) == (expected(1, 50), None)
+    path.write_bytes(content[: len(content) * 9 // 10])
+    assert "truncated" in read(VideoFile(path))[1]
+
+
 def test_variable_rate_and_a_late_first_frame(tmp_path):
     times = [10.0, 10.005, 10.1, 11.67, 11.7]
     frames, _ = read(VideoFile(make_clip(tmp_path / "a.mp4", 5, times=times)))
