@@ -16,6 +16,7 @@ from aamtrack.errors import AamtrackError
 COMMANDS = [
     "demo",
     "track",
+    "live",
     "fit",
     "plot",
     "train",

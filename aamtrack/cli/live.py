@@ -23,7 +23,7 @@ def live(
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the tracks; - is standard output.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the overlay, as H.264.")] = None,
     no_window: Annotated[bool, typer.Option("--no-window", help="Open no window. Stop with Ctrl-C.")] = False,
-    view: Annotated[
+    appearance: Annotated[
         Literal["inset", "face", "none"], typer.Option(help="Where the synthesized appearance is drawn.")
     ] = "inset",
     mirror: Annotated[
@@ -101,12 +101,12 @@ def live(
         if csv:
             sinks.append(stack.enter_context(csv_recorder(csv, tracker.model)))
         if video:
-            sinks.append(stack.enter_context(video_recorder(video, camera, view)))
+            sinks.append(stack.enter_context(video_recorder(video, camera, appearance)))
 
         session = Session(loop, sinks)
         run = session.finish
         if not no_window:
-            look = window.View(view, mirror=is_camera(source) if mirror is None else mirror)
+            look = window.View(appearance, mirror=is_camera(source) if mirror is None else mirror)
             run = window.Window(session, look, recording=bool(csv or video)).run
         height, width = camera.first.grey.shape
         stop = "Ctrl-C" if no_window else "Q"

@@ -118,7 +118,7 @@ def explore(model: Model) -> None:
     explorer = Explorer(model)
     with screen.display("the modes can be drawn to a file instead"):
         height = _TOP + (2 * _MODES + len(LIGHTING) + 1) * screen.LINE_HEIGHT + screen.MARGIN
-        screen.open_window("aamtrack: modes", _PANEL + height, 0, height)
+        screen.open_window("aamtrack: modes", _PANEL + height, height)
         pygame.key.set_repeat(300, 40)
         explorer.draw()
         while True:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aamtrack.fitting.rules import RULES
+from aamtrack.fitting.choice import fitter_names
 from aamtrack.live.budget import FULL_EFFORT, SHARE_OF_A_FRAME, FrameBudget
 from aamtrack.live.statistics import Statistics
 from aamtrack.results import Face, Frame, Lens
@@ -27,7 +27,7 @@ class LiveLoop:
         self.budget = FrameBudget(SHARE_OF_A_FRAME / camera.rate if budget is None else budget)
         self.statistics = Statistics()
         self.fitter = tracker.fitter
-        self.fitters = list(RULES) if tracker.fitter in RULES else [tracker.fitter]  # what `fitter` may be
+        self.fitters = fitter_names(tracker.model)  # what `fitter` may be
         self._tracker = tracker
         self._duration = duration
         self._redetect = False

@@ -9,10 +9,8 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
-import cv2  # before av, which otherwise makes the desktop OpenCV's windows hang
-
-# isort: split
 import av
+import cv2
 
 from aamtrack.errors import AamtrackError
 from aamtrack.results import Picture
