@@ -20,7 +20,7 @@ Rgb = tuple[int, int, int]
 BACKGROUND, TEXT, FAINT, ACCENT, ALERT = (24, 24, 24), (235, 235, 235), (150, 150, 150), (60, 240, 160), (255, 110, 100)
 LINE_HEIGHT = 24
 MARGIN = 10
-_FONT_SIZE = 22
+_FONT_SIZE = 21
 _UNSEEN_DRIVERS = ("offscreen", "dummy", "evdev")  # what SDL falls back on when there is no display
 _MOST_OF_DESKTOP = 0.85
 

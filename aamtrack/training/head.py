@@ -16,11 +16,10 @@ _FEWEST_SHAPES = 200
 _LEAST_TURN = np.radians(8)  # the least spread of yaw that shows depth through the differences between people
 
 
-def train_head(shapes: Floats, *, fallback: HeadModel | None = None) -> HeadModel:
+def train_head(shapes: Floats) -> HeadModel:
     """Factorise (N, 68, 2) shapes into one symmetric 3D shape and a scaled orthographic camera each.
 
-    The pitch of the average shape becomes zero. Shapes that are too few or too frontal to show depth give
-    `fallback`, or an error without one.
+    The pitch of the average shape becomes zero. Shapes that are too few or too frontal to show depth are refused.
     """
     views = _levelled(np.asarray(shapes, float)[:: -(-len(shapes) // _MOST_SHAPES)])
     mean = views.mean(axis=0)
@@ -30,9 +29,7 @@ def train_head(shapes: Floats, *, fallback: HeadModel | None = None) -> HeadMode
     nose = depth[OUTER_EYE_CORNERS[0]] - depth[_NOSE_TIP]
     turn = (sideways @ depth).std() * abs(nose) / (_START_DEPTH * _eye_span(mean))
     if len(shapes) < _FEWEST_SHAPES or not turn >= _LEAST_TURN:
-        if fallback is None:
-            raise AamtrackError(f"a 3D face takes at least {_FEWEST_SHAPES} shapes, turned to both sides")
-        return fallback
+        raise AamtrackError(f"a 3D face takes at least {_FEWEST_SHAPES} shapes, turned to both sides")
 
     points = np.vstack([mean, depth * _START_DEPTH * _eye_span(mean) / nose])
     inner = views[:, :, _INNER]
