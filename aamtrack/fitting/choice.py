@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting import settings
 from aamtrack.fitting.combined_search import CombinedSearch
@@ -13,7 +11,7 @@ from aamtrack.fitting.rules import DIRECTIONS, RULES
 from aamtrack.fitting.solvers import GaussNewton, Solver, SupervisedDescent
 from aamtrack.fitting.trimming import mode_count, with_fewer_modes, with_fewer_pixels
 from aamtrack.model.aam import Level, Model
-from aamtrack.model.features import features_of
+from aamtrack.model.features import CustomFeatures
 
 DESCENT, SEARCH = "supervised-descent", "search"
 
@@ -33,8 +31,8 @@ def choose_solvers(model: Model, name: str | None, direction: str, tuning: dict[
     if name not in names:
         hint = "; train it with --descent" if name == DESCENT and model.levels else ""
         raise AamtrackError(f"this {model.kind} model has no {name} fitter, only {', '.join(names)}{hint}")
-    for level in model.scales:
-        features_of(level.features).compute(np.zeros((32, 32), np.float32))  # a missing function is refused now
+    if isinstance(features := model.scales[0].features, CustomFeatures):
+        features.required_function()
     if name in RULES:
         prior = settings.number("prior", tuning.get("prior", model.prior), 0, 1e9)
         return name, [GaussNewton(model.shape, level, name, direction, prior) for level in _tuned(model, tuning)]

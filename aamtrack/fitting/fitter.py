@@ -147,10 +147,14 @@ class Fitter:
             return self._learned.confidence(image, shape, pixel_aspect)
         if self.model.judge is None:
             raise AamtrackError("this model has nothing to judge a fit with: make it with aamtrack.train")
-        return self.model.judge.confidence(judged_patches(self.model.judge, image, shape, pixel_aspect))
+        patches = judged_patches(self.model.judge, image, shape, pixel_aspect)
+        return self.model.judge.confidence(patches, self.model.shape, shape)
 
     def _start(self, start: Shape | Box) -> Shape:
-        points = np.array(start, float, order="C")
+        try:
+            points = np.array(start, float, order="C")
+        except (TypeError, ValueError):
+            raise AamtrackError("the start must be an array of points, or a box") from None
         if points.shape == (4,):
             left, top, right, bottom = points.tolist()
             if not (left < right and top < bottom):

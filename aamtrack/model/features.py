@@ -56,10 +56,13 @@ class CustomFeatures:
     def __str__(self) -> str:
         return f"{self.name} ({self.channels} channels)"
 
-    def compute(self, grey: Floats) -> Floats:
+    def required_function(self) -> Callable[[Floats], Floats]:
         if self.function is None:
             raise AamtrackError(f"this model needs the Python function {self.name}: load_model(path, features=...)")
-        values = np.array(np.atleast_3d(self.function(grey)), np.float32, order="C")
+        return self.function
+
+    def compute(self, grey: Floats) -> Floats:
+        values = np.array(np.atleast_3d(self.required_function()(grey)), np.float32, order="C")
         if values.shape != (*grey.shape, self.channels):
             wanted = (*grey.shape, self.channels)
             raise AamtrackError(f"the features {self.name!r} must give an array of {wanted}, not {values.shape}")

@@ -7,6 +7,7 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.linear import combine, project
 from aamtrack.model.canvas import Canvas
+from aamtrack.model.shape import ShapeModel
 
 _FLAT = 0.05  # the length of a patch's pattern below which it is mostly noise
 
@@ -27,14 +28,20 @@ class Judge:
     basis: Floats = field(metadata={"half": True})  # (modes, sites * values)
     weights: Floats  # one for each piece of evidence, then the intercept
 
-    def evidence(self, patches: Floats) -> Floats:
-        """The sites' mean correlation with the mean pattern, and the mean and lower quartile of that with the model."""
+    def evidence(self, patches: Floats, shape_model: ShapeModel, shape: Shape) -> Floats:
+        """How well the sites correlate with the mean pattern, and with the modelled one (all, and the worst quarter).
+
+        The last number falls as the shape gets less likely.
+        """
         seen = patterns(patches)
         modelled = combine(self.mean.reshape(-1), project(self.basis, (seen - self.mean).reshape(-1)), self.basis)
         likeness = np.sort(np.einsum("ij,ij->i", seen, modelled.reshape(seen.shape)))
-        sites = len(seen)
-        return np.array([np.vdot(seen, self.mean) / sites, likeness.sum() / sites, likeness[sites // 4]])
+        sites, modes = len(seen), max(len(shape_model.variances), 1)
+        oddness = 0.1 * np.log1p(shape_model.weights(shape) ** 2 @ (1 / shape_model.variances) / modes)
+        return np.array(
+            [np.vdot(seen, self.mean) / sites, likeness.sum() / sites, likeness[: sites // 4 + 1].mean(), -oddness]
+        )
 
-    def confidence(self, patches: Floats) -> float:
-        log_odds = self.evidence(patches) @ self.weights[:-1] + self.weights[-1]
+    def confidence(self, patches: Floats, shape_model: ShapeModel, shape: Shape) -> float:
+        log_odds = self.evidence(patches, shape_model, shape) @ self.weights[:-1] + self.weights[-1]
         return float(0.5 + 0.5 * np.tanh(log_odds / 2))

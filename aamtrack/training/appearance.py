@@ -6,7 +6,6 @@ from itertools import chain, islice
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.errors import AamtrackError
 from aamtrack.fitting.view import View
 from aamtrack.model.appearance import AppearanceModel
 from aamtrack.model.canvas import Canvas
@@ -50,8 +49,6 @@ def train_appearance(
             rows = new
         count += len(new)
         mean += (centre - mean) * np.float32(len(new) / count)
-    if not mean[values:].any():
-        raise AamtrackError("the images are blank round the landmarks: there is nothing to learn")
 
     modes, squares = _modes(rows, values, keep, spread)
     least = _LEAST_NOISE * max(spread, 1e-4 * count * _squares(mean[None, :values]))

@@ -20,9 +20,9 @@ from aamtrack.training.ridge import ridge
 _JOINT_SHARE = 0.99
 _DISPLACEMENTS = 2500
 _MOST_BYTES = 300e6
-_REACH = 2.5  # canvas pixels: the widest displacement of the pose, as a standard deviation
+_REACH = 1.8  # canvas pixels: the widest displacement of the pose, as a standard deviation
 _MODE_REACH = 0.5  # and of a parameter, in its own standard deviations
-_RIDGE = 0.3
+_RIDGE = 3.0
 
 
 def train_combined(

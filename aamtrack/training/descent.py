@@ -11,13 +11,16 @@ from aamtrack.fitting.view import View
 from aamtrack.model.aam import Model
 from aamtrack.model.descent import Regressor
 from aamtrack.training.appearance import Example
+from aamtrack.training.pca import principal_axes
 from aamtrack.training.ridge import ridge
 
 _STARTS = 800, 2400  # the fewest and the most for one stage
 _STARTS_EACH = 10
 _MOST_BYTES = 400e6
 _WIDEST = 2.0  # times `evaluate`'s default noise
-_RIDGE = {"appearance-weights": 0.01, "project-out": 1.0, "mean-template": 1.0}
+_RIDGE = {"appearance-weights": 0.01, "project-out": 2.0, "mean-template": 2.0}
+# Too few appearance modes cannot see every move. The displaced samples then supply more, up to this many a parameter.
+_MODES_EACH = 2
 _JITTER = 0.5  # canvas pixels: unseen images end a stage further off than the training images do
 
 
@@ -67,6 +70,8 @@ def _regress(differences: Floats, steps: Floats, basis: Floats, variant: str) ->
     centre, mean_step = differences.mean(axis=0), steps.mean(axis=0)
     differences -= centre
     if variant == "appearance-weights":
+        if (lacking := _MODES_EACH * steps.shape[1] - len(basis)) > 0:
+            basis = np.vstack([basis, principal_axes(differences - differences @ basis.T @ basis, lacking)[0]])
         matrix = ridge(differences @ basis.T, steps - mean_step, _RIDGE[variant]) @ basis
     else:
         if variant == "project-out":

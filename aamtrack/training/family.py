@@ -59,6 +59,7 @@ def train(
     descent: str | None = None,
     stages: int | Sequence[int] | None = None,
     profile_length: int | Sequence[int] | None = None,
+    reach: int | Sequence[int] | None = None,
     reference: Shape | None = None,
     triangles: Floats | None = None,
     outline: Sequence[int] | None = None,
@@ -89,16 +90,18 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
     named = isinstance(source, str | os.PathLike)
     if len(samples) < FEWEST_IMAGES:
         raise AamtrackError(f"{source if named else 'the data'}: has one labelled object; training needs at least two")
+    if not any(np.ptp(sample.image, axis=(0, 1)).any() for sample in samples):
+        raise AamtrackError(f"{source if named else 'the data'}: the images are blank round the landmarks")
     recipe.check_landmarks(len(samples[0].shape))
     rng = np.random.default_rng(recipe.seed)
     examples = [(sample.image, sample.shape) for sample in samples]
-    model = _train_levels(samples, recipe, rng, progress)
-    if recipe.descent:
-        stages = [scale.stages for scale in recipe.scales]
-        with progress("Learning the descent", sum(stages), "stages") as advance:
-            model = replace(model, descent=train_descent(model, examples, recipe.descent, stages, rng, advance))
+    model = _train_fitting(samples, recipe, rng, progress)
+
+    def retrain(chosen: Sequence[int]) -> Model:
+        return _train_fitting([samples[index] for index in chosen], recipe, rng, silent)
+
     with progress("Learning the confidence", TRIALS, "trials") as advance:
-        judge = train_judge(model, examples, rng, advance)
+        judge = train_judge(model, examples, retrain, rng, advance)
     shapes = np.array([sample.shape for sample in samples])
     some = slice(None, None, -(-len(samples) // _TEXTURE_IMAGES))
     images = [sample.image for sample in samples[some]]
@@ -110,6 +113,16 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
         head=_head(shapes) if model.is_face else None,
         recipe=recipe.described() | ({"data": Path(os.path.abspath(str(source))).name} if named else {}) | facts,
     )
+
+
+def _train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
+    """The parts that a fit needs."""
+    model = _train_levels(samples, recipe, rng, progress)
+    if recipe.descent is None:
+        return model
+    examples, stages = [(sample.image, sample.shape) for sample in samples], [scale.stages for scale in recipe.scales]
+    with progress("Learning the descent", sum(stages), "stages") as advance:
+        return replace(model, descent=train_descent(model, examples, recipe.descent, stages, rng, advance))
 
 
 def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
@@ -129,7 +142,8 @@ def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Gene
         for scale, (canvas, warp), n_shape in zip(recipe.scales, frames, counts, strict=True):
             features, keep, iterations = recipe.features, scale.n_appearance, scale.iterations
             if warp is None:
-                profiles.append(train_profiles(examples, canvas, neighbours, scale.profile_length, n_shape, iterations))
+                length, reach = scale.profile_length, scale.reach
+                profiles.append(train_profiles(examples, canvas, neighbours, length, reach, n_shape, iterations))
             elif recipe.kind == "combined":
                 mesh = cast(MeshWarp, warp)
                 combined.append(
@@ -146,7 +160,7 @@ def _frame(recipe: Recipe, scale: ScaleRecipe, shape_model: ShapeModel) -> tuple
     """The canvas of one scale and, but for an ASM, its warp."""
     diagonal = recipe.diagonal * scale.scale
     if recipe.kind == "asm":
-        return make_canvas(shape_model, diagonal, scale.profile_length), None
+        return make_canvas(shape_model, diagonal, scale.profile_length / 2 + scale.reach), None
     patched = recipe.kind == "patch" or recipe.kind.endswith("masked")
     canvas = make_canvas(shape_model, diagonal, max(scale.patch_shape) / 2 if patched else 2)
     warp = make_warp(recipe, scale, canvas)

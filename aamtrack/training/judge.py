@@ -20,20 +20,29 @@ from aamtrack.training.frames import diagonal_of, make_canvas
 from aamtrack.training.pca import pca
 
 TRIALS = 120
-_FOLDS = 4
-_MOST_EXAMPLES = 400
-_DIAGONAL = 80
+_FOLDS = 3
+_MOST_EXAMPLES = 200
+_FEW = 60  # a model of no more images fits them much better than it does new ones
+_DIAGONAL = 120
 _MODES = 20
-_PENALTY = 0.02  # without it, a sharp line between very alike training images would refuse any new one
+_PENALTY = 0.01  # without it, a sharp line between very alike training images would refuse any new one
 
 Random = np.random.Generator
 
 
-def train_judge(model: Model, examples: Sequence[Example], rng: Random, advance: Callable[[], None]) -> Judge:
-    """Fit the model well and badly, and weigh the evidence that tells the two apart.
+def train_judge(
+    model: Model,
+    examples: Sequence[Example],
+    retrain: Callable[[Sequence[int]], Model],
+    rng: Random,
+    advance: Callable[[], None],
+) -> Judge:
+    """Fit well and badly, and weigh the evidence that tells the two apart.
 
-    The evidence on each image comes from patterns learned without it or its neighbours, as on an unseen one.
+    Each image is judged as an unseen one would be: by patterns learned without it or its neighbours and, in a small
+    dataset, after a fit by a model that `retrain` makes from the other images.
     """
+    few = len(examples) <= _FEW
     examples = [_small(*example) for example in examples[:: -(-len(examples) // _MOST_EXAMPLES)]]
     blank = Judge(make_canvas(model.shape, _DIAGONAL, 6), grid(4, 4, 4), np.empty(0), np.empty(0), np.empty(0))
     seen = np.array([patterns(judged_patches(blank, *example)) for example in examples])
@@ -42,13 +51,14 @@ def train_judge(model: Model, examples: Sequence[Example], rng: Random, advance:
         mean, basis, _ = pca(chosen.reshape(len(chosen), -1), _MODES)
         return replace(blank, mean=mean.reshape(chosen.shape[1:]), basis=basis)
 
-    fitter, evidence, good = Fitter(model), [], []
+    evidence, good = [], []
     folds = np.array_split(np.arange(len(examples)), min(_FOLDS, len(examples)))
     for fold in folds:
-        judge = learned(np.delete(seen, fold, axis=0))
+        others = np.delete(np.arange(len(examples)), fold)
+        judge, fitter = learned(seen[others]), Fitter(retrain(others.tolist()) if few else model)
         for index in np.resize(rng.permutation(fold), TRIALS // len(folds)):
             for image, shape, is_good in _trial(fitter, examples[index], rng):
-                evidence.append(judge.evidence(judged_patches(judge, image, shape)))
+                evidence.append(judge.evidence(judged_patches(judge, image, shape), fitter.model.shape, shape))
                 good.append(is_good)
             advance()
     return replace(learned(seen), weights=_logistic(np.array(evidence), np.array(good)))
@@ -57,24 +67,23 @@ def train_judge(model: Model, examples: Sequence[Example], rng: Random, advance:
 def _small(image: Image, shape: Shape) -> Example:
     """Grey, and no larger than the judge needs."""
     grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    zoom = min(1.0, 2 * _DIAGONAL / diagonal_of(shape), 500 / max(grey.shape))
+    zoom = min(1.0, 1.5 * _DIAGONAL / diagonal_of(shape), 500 / max(grey.shape))
     return cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), (shape + 0.5) * zoom - 0.5
 
 
 def _trial(fitter: Fitter, example: Example, rng: Random) -> Iterator[tuple[Image, Shape, bool]]:
-    """A fit from nearby, one from far off, and one where the object is gone."""
-    model, (image, truth) = fitter.model, example
-    image = film(relight(image, rng), size(truth), rng)
-    deviations = np.sqrt(model.shape.variances)
-    for noise in (Noise().times(0.5), Noise().times(rng.uniform(3, 8))):
-        shape = fitter.fit(image, perturbed(model.shape.mean, truth, noise, rng), effort=1).shape
+    """The truth, fits from near and from far, and one where the object is gone."""
+    image, truth = example
+    if rng.random() < 0.5:
+        image = film(relight(image, rng), size(truth), rng)
+    yield image, truth, True
+    for factor in (0.5, rng.uniform(3, 6), rng.uniform(5, 8)):
+        start = perturbed(fitter.model.shape.mean, truth, Noise().times(factor), rng)
+        shape = fitter.fit(image, start, effort=1).shape
         yield image, shape, error(shape, truth) < THRESHOLD
-    # The model fits its own images better than it will others, so the truth is also shown a little off.
-    change = model.shape.instance(deviations * rng.standard_normal(len(deviations))) - model.shape.mean
-    change *= rng.uniform(0, 0.025) * size(truth) / (np.linalg.norm(change, axis=1).mean() + 1e-9)
-    yield image, perturbed(truth + change, truth, Noise().times(0.2), rng), True
-    empty = _without_object(image, rng)
-    yield empty, fitter.fit(empty, truth, effort=1).shape, False
+    if rng.random() < 0.5:
+        empty = _without_object(image, rng)
+        yield empty, fitter.fit(empty, truth, effort=1).shape, False
 
 
 def _without_object(image: Image, rng: Random) -> Image:

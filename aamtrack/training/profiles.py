@@ -11,12 +11,17 @@ from aamtrack.model.canvas import Canvas
 from aamtrack.model.profiles import ProfileLevel
 from aamtrack.training.appearance import Example
 
-_REACH = 4
 _SHRINKAGE = 0.1  # of the mean variance, added in every direction: ten images cannot fill a covariance
 
 
 def train_profiles(
-    examples: Sequence[Example], canvas: Canvas, neighbours: Floats, length: int, n_shape: int, iterations: int
+    examples: Sequence[Example],
+    canvas: Canvas,
+    neighbours: Floats,
+    length: int,
+    reach: int,
+    n_shape: int,
+    iterations: int,
 ) -> ProfileLevel:
     seen = np.empty((len(neighbours), len(examples), length))
     for index, (image, shape) in enumerate(examples):
@@ -29,5 +34,5 @@ def train_profiles(
     variances += _SHRINKAGE * variances.mean(axis=1, keepdims=True) + 1e-5
     whitening = axes / np.sqrt(variances)[:, None]
     return ProfileLevel(
-        canvas, neighbours, means.astype(np.float32), whitening.astype(np.float32), _REACH, n_shape, iterations
+        canvas, neighbours, means.astype(np.float32), whitening.astype(np.float32), reach, n_shape, iterations
     )

@@ -19,6 +19,7 @@ WARPS = ("piecewise-affine", "thin-plate")
 DESCENTS = ("appearance-weights", "project-out", "mean-template")
 
 MAX_DIAGONAL = 1000
+_SHAPE_MODES = {"asm": (3, 12), "combined": (10, 25)}  # by default, at the coarsest scale and the finest
 # The settings that only some kinds have.
 _APPLIES = {
     "warp": ("holistic", "masked"),
@@ -29,6 +30,7 @@ _APPLIES = {
     "reference": (*AAM_KINDS[1:], "combined"),
     "outline": ("holistic", "linear", "combined"),
     "profile_length": ("asm",),
+    "reach": ("asm",),
     "descent": AAM_KINDS,
     "stages": AAM_KINDS,
     "prior": AAM_KINDS,
@@ -45,6 +47,7 @@ class ScaleRecipe:
     iterations: int
     stages: int
     profile_length: int
+    reach: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +116,7 @@ def make_recipe(**settings: Any) -> Recipe:
         diagonal=diagonal,
         scales=_scales(given, kind, diagonal, features_of(features).stride),
         descent=one_of("descent", given["descent"], DESCENTS) if "descent" in given else None,
-        prior=number("prior", given.get("prior", 10.0), 0, 1e9),
+        prior=number("prior", given.get("prior", 100.0), 0, 1e9),
         reference=reference,
         triangles=_triangles(given["triangles"]) if "triangles" in given else None,
         outline=_outline(given["outline"]) if "outline" in given else None,
@@ -128,20 +131,19 @@ def _scales(given: dict[str, Any], kind: str, diagonal: float, stride: int) -> t
     if any(coarse > fine for coarse, fine in pairwise(scales)):
         raise AamtrackError(f"the scales must go from coarse to fine, such as 0.5,1, not {scales}")
 
-    def rising(coarsest: float, finest: float) -> list[float]:
-        return np.geomspace(finest, coarsest, count)[::-1].tolist()
+    def graded(coarsest: int, finest: int) -> list[int]:
+        return [round(value) for value in np.geomspace(finest, coarsest, count)[::-1]]
 
+    dense_spacing = [round(stride * max(1, (scale * diagonal / 45) ** 0.5)) for scale in scales]
     defaults: dict[str, tuple[Any, Callable[[str, Any], Any]]] = {
         "patch_shape": (13, _patch_shape),
-        "spacing": (
-            2 * stride if kind == "patch" else [max(1, round(s * diagonal / 90), stride) for s in scales],
-            whole(1, 100),
-        ),
-        "n_shape": ([round(n) for n in rising(4, 25)], count_or_share),
-        "n_appearance": ([round(n) for n in rising(25, 100)], count_or_share),
-        "iterations": ([round(n) for n in rising(20, 10)], iteration_count),
+        "spacing": (2 * stride if kind == "patch" else dense_spacing, whole(1, 100)),
+        "n_shape": (graded(*_SHAPE_MODES.get(kind, (6, 25))), count_or_share),
+        "n_appearance": (graded(25, 100), count_or_share),
+        "iterations": (graded(20, 10), iteration_count),
         "stages": (2, whole(1, 20)),
-        "profile_length": (9, whole(3, 101)),
+        "profile_length": (15, whole(3, 101)),
+        "reach": (3, whole(1, 100)),
     }
     columns = {name: per_scale(name, given.get(name, value), count, check) for name, (value, check) in defaults.items()}
     return tuple(ScaleRecipe(s, **{name: column[i] for name, column in columns.items()}) for i, s in enumerate(scales))
