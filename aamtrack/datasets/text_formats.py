@@ -109,7 +109,7 @@ def _tps_specimens(path: Path) -> list[_Specimen]:
             specimens[-1].on_curves = True
             specimens[-1].curves_declared += int(value)
         elif key == "IMAGE":
-            specimens[-1].image = value.strip('"')
+            specimens[-1].image = value
         elif not is_setting:
             last = specimens[-1]
             (last.curves if last.on_curves else last.landmarks).append(_point(line, where))
@@ -119,7 +119,7 @@ def _tps_specimens(path: Path) -> list[_Specimen]:
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is neither empty nor a comment, with its place for messages."""
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1):
-        line = line.strip().strip(",;\x1a").strip()
+        line = line.replace('"', "").strip().strip(",;\x1a").strip()
         if line and not line.startswith("#"):
             yield f"{path}, line {number}", line
 
@@ -152,8 +152,8 @@ def read_triangles(path: Path) -> list[list[int]]:
     triangles: list[list[int]] = []
     with naming_errors(path, "read it"):
         for where, line in _lines(path):
-            if not triangles and any(letter.isalpha() for letter in line) and not line[0].isdigit():
-                continue
+            if not triangles and len(re.findall(r"(?<![\w-])\d+(?![\w-])", line)) < 2:
+                continue  # a title or a header
             corners = _numbers(line, where)
             if len(corners) != 3 or not all(corner.is_integer() for corner in corners):
                 raise AamtrackError(f"{where}: expected three whole numbers, not {line[:40]!r}")

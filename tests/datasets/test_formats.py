@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ExifTags, Image
 
 from aamtrack import AamtrackError
 from aamtrack.datasets import load_dataset, read_labels, read_shape
+from aamtrack.datasets.text_formats import read_triangles
 
 WIDTH, HEIGHT = 200, 100
 SHAPE = np.array([[20.0, 10], [150, 25], [120, 80], [40, 70]])
@@ -125,6 +127,24 @@ def test_groups(read):
     curved = tps(SHAPE).replace("IMAGE", "CURVES=1\nPOINTS=1\n5 5\nIMAGE")
     assert len(read("tps", curved)) == 4
     np.testing.assert_allclose(read("tps", curved, "all")[4], (5, HEIGHT - 5))
+
+
+def test_triangles_under_a_header(tmp_path):
+    path = tmp_path / "mesh.csv"
+    path.write_text('Mesh 2\nv1,v2,v3\n"0","1","2"\n\n1 2 3.0\n')
+    assert read_triangles(path) == [[0, 1, 2], [1, 2, 3]]
+    path.write_text("a,b,c\nn/a,1,2\n1,2,3\n")
+    with pytest.raises(AamtrackError, match="line 2"):
+        read_triangles(path)
+
+
+def test_imglab_labels_lie_on_the_stored_pixels(tmp_path):
+    image = Image.new("L", (WIDTH, HEIGHT))
+    exif = image.getexif()
+    exif[ExifTags.Base.Orientation] = 6
+    image.save(tmp_path / "a.png", exif=exif)
+    (tmp_path / "a.xml").write_text(xml(SHAPE))
+    assert load_dataset(tmp_path)[0].image.shape[:2] == (HEIGHT, WIDTH)
 
 
 def test_older_ljson_versions(read):
