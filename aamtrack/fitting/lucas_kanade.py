@@ -9,7 +9,7 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.fitting.rules import RULES, System
 from aamtrack.fitting.view import View
-from aamtrack.kernels.linear import project, site_squares
+from aamtrack.kernels.linear import damp_outliers, project, site_squares
 from aamtrack.model.aam import Level
 from aamtrack.model.shape import SIMILARITY, ShapeModel
 
@@ -29,7 +29,7 @@ class Iteration(NamedTuple):
     shape: Shape  # on the canvas, after the step
     weights: Floats  # the appearance weights before the step
     costs: Floats  # each site's squared residual before the step
-    appearance: Floats  # what was sampled before the step
+    residual: Floats  # (sites, values), before the step
 
 
 class LucasKanade:
@@ -40,7 +40,7 @@ class LucasKanade:
     ) -> None:
         """`precision` is the prior's, for each parameter in canvas pixels.
 
-        With `robust`, a site loses weight once its cost is that many times the median site's.
+        With `robust`, a site loses weight once its cost is that many times a typical site's.
         """
         self.level, self.rule, self.forward, self.robust = level, RULES[rule], direction == "forward", robust
         self.basis = shape_model.basis[: SIMILARITY + level.n_shape]
@@ -56,30 +56,31 @@ class LucasKanade:
     def _system(self, gradients: Floats) -> System:
         return System(gradients, self.motion, self.level.appearance.basis, self.precision)
 
-    def linearise(self, view: View, shape: Shape, template: Template, weights: Floats) -> System:
+    def gradients(self, view: View, shape: Shape, template: Template, weights: Floats) -> Floats:
         if self.forward:
-            return self._system(view.gradients(self.level.warp, shape))
+            return view.gradients(self.level.warp, shape)
         if self.rule.follows_appearance:
-            return self._system(self.level.appearance.gradients(weights.astype(np.float32), template.gradients))
-        return self._system(template.gradients)
+            return self.level.appearance.gradients(weights.astype(np.float32), template.gradients)
+        return template.gradients
+
+    def linearise(self, view: View, shape: Shape, template: Template, weights: Floats) -> System:
+        return self._system(self.gradients(view, shape, template, weights))
 
     def iterate(self, view: View, shape: Shape, anchor: Shape, template: Template | None = None) -> Iterator[Iteration]:
         """Step from `shape` for as long as the caller asks. Shapes are on the canvas."""
         warp, model, template = self.level.warp, self.level.appearance, template or self.template
         step, weights = self._no_step, None
         while True:
-            appearance = view.appearance(warp, shape)
-            projection, residual = model.explain(appearance - template.mean)
+            projection, residual = model.explain(view.appearance(warp, shape) - template.mean)
             costs = site_squares(residual)
-            if self.robust:
-                residual *= np.minimum(self.robust * np.median(costs) / (costs + 1e-12), 1)[:, None]
+            weighted = damp_outliers(residual, costs, self.robust) if self.robust else residual
             system = template.system or self.linearise(
                 view, shape, template, projection if weights is None else weights
             )
-            slope = system.slope(residual) + self._pull @ (shape - anchor).reshape(-1)
+            slope = system.slope(weighted) + self._pull @ (shape - anchor).reshape(-1)
             step, weights = self.rule.solve(system, slope, projection, step)
             shape = self._after(shape, step)
-            yield Iteration(shape, projection, costs, appearance)
+            yield Iteration(shape, projection, costs, residual)
 
     def shapes(self, view: View, shape: Shape, anchor: Shape) -> Iterator[Shape]:
         """The shapes of `iterate` alone. A fixed system then needs no pass over the appearance basis."""

@@ -16,8 +16,6 @@ def crop(image: Image, turn: complex, shift: complex, width: int, height: int, p
 
     The frame's edge is repeated beyond it.
     """
-    pixels = image[:, :, None] if image.ndim == 2 else image[:]
-    pixels.flags.writeable = False  # one compiled version serves writable and read-only frames
     step = int(abs(turn) / _ALIASING) + 1
     xx, xy, yx, yy = turn.real / pixel_aspect, -turn.imag / pixel_aspect, turn.imag, turn.real
     x, y = shift.real / pixel_aspect, shift.imag
@@ -26,10 +24,23 @@ def crop(image: Image, turn: complex, shift: complex, width: int, height: int, p
     top = math.floor((y + min(yx * width, 0) + min(yy * height, 0)) / step) - 1
     columns = int((abs(xx) * width + abs(xy) * height) / step) + 4
     rows = int((abs(yx) * width + abs(yy) * height) / step) + 4
-    blocks = shrink(pixels, left, top, columns, rows, step)
+    blocks = shrink(_pixels(image), left, top, columns, rows, step)
     centre = (step // 4 + 3 * step // 4) / 2
     x, y = (x - centre) / step - left, (y - centre) / step - top
     return warp(blocks, xx / step, xy / step, x, yx / step, yy / step, y, width, height)
+
+
+def thumbnail(image: Image, side: int) -> Floats:
+    """The whole frame in about side x side grey pixels."""
+    height, width = image.shape[:2]
+    step = max(int((height * width) ** 0.5 / side), 1)
+    return shrink(_pixels(image), 0, 0, max(width // step, 1), max(height // step, 1), step)
+
+
+def _pixels(image: Image) -> Image:
+    pixels = image[:, :, None] if image.ndim == 2 else image[:]
+    pixels.flags.writeable = False  # one compiled version serves writable and read-only frames
+    return pixels
 
 
 @kernel

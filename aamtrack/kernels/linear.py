@@ -63,3 +63,32 @@ def site_squares(appearance: Floats) -> Floats:
             square += appearance[site, j] * appearance[site, j]
         squares[site] = square
     return squares
+
+
+@kernel
+def damp_outliers(residual: Floats, costs: Floats, limit: float) -> Floats:
+    """`residual`, with each site scaled down once its cost passes `limit` times that of the sites that fit well."""
+    typical = np.inf
+    for _ in range(3):  # the mean of costs that are capped near it
+        capped = 0.0
+        for cost in costs:
+            capped += min(cost, 1.5 * typical)
+        typical = capped / len(costs)
+    damped = np.empty(residual.shape, np.float32)
+    for site in range(len(costs)):
+        weight = np.float32(min(limit * typical / (costs[site] + 1e-12), 1.0))
+        for j in range(residual.shape[1]):
+            damped[site, j] = weight * residual[site, j]
+    return damped
+
+
+@kernel
+def cosine(a: Floats, b: Floats) -> float:
+    """Of the angle between two appearances."""
+    first, second = a.reshape(-1), b.reshape(-1)
+    product = first_square = second_square = np.float32(0)
+    for j in range(len(first)):
+        product += first[j] * second[j]
+        first_square += first[j] * first[j]
+        second_square += second[j] * second[j]
+    return float(product / (np.sqrt(first_square * second_square) + 1e-12))

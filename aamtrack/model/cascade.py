@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass
 
-from aamtrack.arrays import Floats
 from aamtrack.model.network import PatchNetwork
 
 
 @dataclass(frozen=True, eq=False)
 class Cascade:
-    stages: tuple[PatchNetwork, ...]  # coarse to fine; each gives the landmarks' moves, in face sizes
-    judge: PatchNetwork  # gives the log-odds that a fit is good
-    calibration: Floats  # the slope and intercept that make those odds true on held-out fits
+    """Each stage gives the landmarks' moves on its canvas, which is that of the model's level of the same rank."""
+
+    coarse: PatchNetwork  # reaches the face from a detector's box, or after fast motion
+    tracking: PatchNetwork  # runs on every frame
+    photo: PatchNetwork  # the finest, for photos
+    judge: PatchNetwork  # gives the log-odds that a fit is good, on the tracking canvas
+    calibration: tuple[float, float] = (1.0, 0.0)  # the slope and intercept that make those odds true
+
+    @property
+    def stages(self) -> tuple[PatchNetwork, ...]:
+        return self.coarse, self.tracking, self.photo

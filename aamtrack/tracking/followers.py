@@ -1,0 +1,125 @@
+"""One frame's fit for one track, with a learned cascade or with any other model."""
+
+from typing import NamedTuple, Protocol
+
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.fitting.cascade import CascadeFitter
+from aamtrack.fitting.view import View
+from aamtrack.kernels.geometry import distance
+from aamtrack.kernels.linear import cosine
+from aamtrack.model.aam import Model
+from aamtrack.tracking.person import Person
+
+SUCCESS = 0.5  # the least confidence of a successful fit
+FULL_EFFORT = 2
+
+# Moves, in face sizes, after which the tracking stage runs again, and after which the coarse one goes first.
+_UNSETTLED, _FAR = 0.02, 0.05
+_TRUST, _ROBUST = 20.0, 2.0
+_REFRESH = 8  # frames between linearisations: appearance changes slowly
+_SUDDEN_CHANGE = 0.3  # a look less like the last few frames' than this is another face, or a covered one
+
+
+class Sighting(NamedTuple):
+    shape: Shape
+    confidence: float
+    look: Floats | None = None  # see Person; None if the model cannot tell people apart
+
+
+class Follower(Protocol):
+    name: str
+
+    def find(self, image: Image, start: Shape) -> Sighting:
+        """Fit from a rough start, knowing nothing of who is there."""
+
+    def meet(self, sighting: Sighting) -> Person | None: ...
+
+    def follow(self, image: Image, start: Shape, person: Person | None, effort: int) -> Sighting:
+        """Fit from a near start."""
+
+    def warm_up(self, image: Image, start: Shape) -> None:
+        """Run every kernel once, whether or not a fit would succeed."""
+
+
+def choose_follower(model: Model, name: str | None, direction: str, pixel_aspect: float) -> Follower:
+    return (CascadeFollower if model.cascade else PlainFollower)(model, name, direction, pixel_aspect)
+
+
+class PlainFollower:
+    def __init__(self, model: Model, name: str | None, direction: str, pixel_aspect: float) -> None:
+        from aamtrack.fitting.fitter import Fitter
+
+        self._fitter, self._aspect = Fitter(model, name, direction), pixel_aspect
+        self.name = self._fitter.name
+
+    def find(self, image: Image, start: Shape) -> Sighting:
+        return self.follow(image, start, None, FULL_EFFORT)
+
+    def meet(self, sighting: Sighting) -> None:
+        return None
+
+    def follow(self, image: Image, start: Shape, person: Person | None, effort: int) -> Sighting:
+        fit = self._fitter.fit(image, start, pixel_aspect=self._aspect, effort=effort)
+        return Sighting(fit.shape, fit.confidence)
+
+    def warm_up(self, image: Image, start: Shape) -> None:
+        self.find(image, start)
+
+
+class CascadeFollower:
+    def __init__(self, model: Model, name: str | None, direction: str, pixel_aspect: float) -> None:
+        self._fitter, self._aspect = CascadeFitter(model, name, direction), pixel_aspect
+        self._level = model.levels[1]
+        self._solver = self._fitter.anchored(self._level, _TRUST, _ROBUST)
+        self.name = self._fitter.name
+
+    def find(self, image: Image, start: Shape) -> Sighting:
+        shape = self._fitter.coarse.run(image, start, 3, self._aspect)
+        view, shape = self._descend(image, self._fitter.tracking.run(image, shape, 1, self._aspect))
+        model = self._level.appearance
+        _, look = model.explain(view.appearance(self._level.warp, shape) - model.mean)
+        return Sighting(view.to_image(shape), self._fitter.judge(view, shape), look)
+
+    def meet(self, sighting: Sighting) -> Person:
+        assert sighting.look is not None
+        return Person(self._level.appearance, sighting.look)
+
+    def follow(self, image: Image, start: Shape, person: Person | None, effort: int) -> Sighting:
+        assert person is not None
+        view, shape = self._descend(image, start)
+        moved = distance(shape, view.to_canvas(start)) / view.canvas.size
+        confidence = self._fitter.judge(view, shape)
+        if effort == FULL_EFFORT and (moved > _FAR or confidence < SUCCESS):
+            nearer = self._fitter.coarse.run(image, start, 2, self._aspect)
+            view, shape = self._descend(image, self._fitter.tracking.run(image, nearer, 1, self._aspect))
+            confidence = self._fitter.judge(view, shape)
+        elif effort and moved > _UNSETTLED:
+            shape = self._fitter.tracking.move(view, shape)
+            confidence = self._fitter.judge(view, shape)
+        return self._finish(view, shape, confidence, person) if confidence >= SUCCESS else Sighting(start, confidence)
+
+    def warm_up(self, image: Image, start: Shape) -> None:
+        self._finish(*self._descend(image, start), distance(start, start), self.meet(self.find(image, start)))
+
+    def _finish(self, view: View, shape: Shape, confidence: float, person: Person) -> Sighting:
+        """One Lucas-Kanade step against the person's own template."""
+        if person.template.system is None or person.frames % _REFRESH == 0:
+            self._refresh(view, shape, person)
+        step = next(self._solver.iterate(view, shape, shape, person.template))
+        look = person.recent + step.residual
+        if cosine(look, person.recent) < _SUDDEN_CHANGE:
+            return Sighting(view.to_image(shape), 0.0)
+        person.learn(step.residual)
+        return Sighting(view.to_image(step.shape), confidence, look)
+
+    def _descend(self, image: Image, start: Shape) -> tuple[View, Shape]:
+        view = View(image, start, self._level.canvas, "dsift", self._aspect)
+        return view, self._fitter.tracking.move(view, view.to_canvas(start))
+
+    def _refresh(self, view: View, shape: Shape, person: Person) -> None:
+        """Bring the template's gradients toward this face's own, and linearise there."""
+        level, template = self._level, person.template
+        weights, _ = level.appearance.explain(view.appearance(level.warp, shape) - template.mean)
+        expected = self._solver.gradients(view, shape, template, weights)
+        person.refresh(view.gradients(level.warp, shape) - expected)
+        template.system = self._solver.linearise(view, shape, template, weights)

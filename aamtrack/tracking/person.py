@@ -1,0 +1,38 @@
+"""What a track learns of its own face."""
+
+from aamtrack.arrays import Floats
+from aamtrack.fitting.lucas_kanade import Template
+from aamtrack.kernels.linear import cosine
+from aamtrack.model.appearance import AppearanceModel
+
+TEMPLATE_RATE = 0.15  # the share of each frame in the template
+SIGNATURE_RATE = 0.1  # the share of each refresh in the signature
+GRADIENT_RATE = 0.5
+
+
+class Person:
+    """A face's "look" is what the appearance model leaves unexplained of it: moles, glasses, the shape of a brow.
+
+    The template carries the recent look, so that Lucas-Kanade measures this face's motion finely. It learns only at
+    the cascade's shapes, never at its own results, and so cannot drift. The signature is the look over a longer time.
+    """
+
+    def __init__(self, model: AppearanceModel, look: Floats) -> None:
+        self.template = Template(model.mean + look, model.mean_gradients)
+        self.recent = self.signature = look
+        self.frames = 0
+        self._mean = model.mean
+
+    def likeness(self, look: Floats) -> float:
+        """From about 0 for a stranger to 1 for the same picture."""
+        return max(cosine(look, self.signature), cosine(look, self.recent))
+
+    def learn(self, residual: Floats) -> None:
+        """`residual` is what the template and the model's modes left unexplained."""
+        self.frames += 1
+        self.recent = self.recent + max(TEMPLATE_RATE, 1 / self.frames) * residual
+        self.template.mean = self._mean + self.recent
+
+    def refresh(self, gradient_error: Floats) -> None:
+        self.template.gradients = self.template.gradients + GRADIENT_RATE * gradient_error
+        self.signature = self.signature + SIGNATURE_RATE * (self.recent - self.signature)

@@ -1,0 +1,45 @@
+"""Finding and fitting the faces in one photo."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from aamtrack.arrays import Image, Shape, checked_image
+from aamtrack.detection.faces import shape_in
+from aamtrack.detection.scans import Scan, largest_first, run_scans
+from aamtrack.fitting.fitter import Fitter
+from aamtrack.model.aam import Model
+from aamtrack.model.shape import Box
+from aamtrack.model.storage import as_model
+from aamtrack.results import Face, Lens
+from aamtrack.tracking.followers import SUCCESS
+from aamtrack.tracking.options import check_options, first_shape
+from aamtrack.tracking.track import overlap
+
+_fitter = lru_cache(maxsize=2)(Fitter)
+
+
+def fit_photo(
+    image: Image,
+    model: Model | str | Path | None = None,
+    *,
+    fitter: str | None = None,
+    direction: str = "inverse",
+    max_faces: int | None = None,
+    min_face: float = 50,
+    focal: float | None = None,
+    init: Shape | Box | None = None,
+) -> list[Face]:
+    """The faces, largest first; with `init`, the one object that starts there."""
+    image, model = checked_image(image), as_model(model)
+    check_options(max_faces, min_face, focal, 1.0)
+    solver, lens = _fitter(model, fitter, direction), Lens(image.shape[1], image.shape[0], focal=focal)
+    first = first_shape(model, init, 1.0)
+    scans = largest_first(image, min_face, 1.0) if max_faces else [Scan(min_face)]
+    faces: list[Face] = []
+    for start in (shape_in(model, box) for box in run_scans(image, scans, 1.0)) if first is None else [first]:
+        fit = solver.fit(image, start)
+        if fit.confidence >= SUCCESS and not any(overlap(fit.shape, face.landmarks) for face in faces):
+            faces.append(Face(len(faces), fit.shape, fit.confidence, model, lens))
+        if len(faces) == max_faces:
+            break
+    return faces

@@ -1,0 +1,81 @@
+"""One face, or other object, through time."""
+
+from aamtrack.arrays import Image, Shape
+from aamtrack.kernels.geometry import bounds, distance, similarity, transform
+from aamtrack.kernels.linear import cosine
+from aamtrack.model.shape import size
+from aamtrack.tracking.followers import SUCCESS, Follower, Sighting
+from aamtrack.tracking.smoothing import Smoother
+
+SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
+_SAME_PERSON = 0.3  # the least likeness
+_COAST = 0.1  # seconds for which a velocity is trusted
+_MOMENTUM = 0.8  # the share of the last move that is expected again
+_SMALLEST = 8  # pixels
+
+
+def overlap(a: Shape, b: Shape) -> bool:
+    return distance(a, b) < SAME_PLACE * max(size(a), size(b))
+
+
+def succeeded(sighting: Sighting, image: Image, pixel_aspect: float) -> bool:
+    """Whether a fit is confident, of a sane size, and has its centre in the picture."""
+    left, top, right, bottom = bounds(sighting.shape)
+    height, width = image.shape[0], image.shape[1] * pixel_aspect
+    return (
+        sighting.confidence >= SUCCESS
+        and _SMALLEST < max(right - left, bottom - top) < 3 * max(height, width)
+        and 0 < left + right < 2 * width
+        and 0 < top + bottom < 2 * height
+    )
+
+
+class Track:
+    """Shapes have x in units of pixel height. Time may run either way."""
+
+    def __init__(self, id: int, follower: Follower, sighting: Sighting, time: float, shot: int, is_face: bool) -> None:
+        self.id, self.shot, self._is_face = id, shot, is_face
+        self.person = follower.meet(sighting)
+        self.resume(sighting, time)
+
+    def resume(self, sighting: Sighting, time: float) -> None:
+        """Go on from a fit that owes nothing to the frame before."""
+        self.sighting, self.lost = sighting, False
+        self.seen = self.resumed = time
+        self.steady = sighting.shape
+        self._velocity = 0j
+        self._smoother = Smoother(sighting.shape, self._is_face)
+
+    def expected(self, time: float) -> Shape:
+        return transform(self.sighting.shape, 1 + 0j, self._velocity * _MOMENTUM * min(abs(time - self.seen), _COAST))
+
+    def follow(self, follower: Follower, image: Image, time: float, pixel_aspect: float, effort: int) -> None:
+        sighting = follower.follow(image, self.expected(time), self.person, effort)
+        self.lost = not succeeded(sighting, image, pixel_aspect)
+        if not self.lost:
+            seconds = abs(time - self.seen)
+            self._velocity = (_centre(sighting.shape) - _centre(self.sighting.shape)) / seconds
+            self.sighting, self.seen, self.steady = sighting, time, self._smoother(sighting.shape, seconds)
+
+    def likeness(self, sighting: Sighting) -> float:
+        return 1.0 if self.person is None or sighting.look is None else self.person.likeness(sighting.look)
+
+    def familiarity(self) -> float:
+        """How like its person the face that it is now on is."""
+        look = self.sighting.look
+        return self.sighting.confidence if self.person is None or look is None else cosine(look, self.person.signature)
+
+    def could_be(self, sighting: Sighting, time: float) -> bool:
+        """Whether a face found while this track was lost is its own."""
+        last = self.sighting.shape
+        reach = size(last) * (1 + 4 * abs(time - self.seen) * (self.person is not None))
+        return (
+            distance(last, sighting.shape) < reach
+            and 0.5 < abs(similarity(last, sighting.shape)[0]) < 2
+            and self.likeness(sighting) >= _SAME_PERSON
+        )
+
+
+def _centre(shape: Shape) -> complex:
+    left, top, right, bottom = bounds(shape)
+    return complex(left + right, top + bottom) / 2

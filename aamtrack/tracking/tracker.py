@@ -1,0 +1,151 @@
+"""The tracker that takes one frame at a time."""
+
+import math
+import time
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from aamtrack.arrays import Image, Shape, checked_image
+from aamtrack.detection.faces import detector, shape_in
+from aamtrack.detection.scans import Scan, run_scans
+from aamtrack.errors import AamtrackError
+from aamtrack.kernels.geometry import transform
+from aamtrack.model.aam import Model
+from aamtrack.model.shape import Box
+from aamtrack.model.storage import as_model
+from aamtrack.results import Face, Lens
+from aamtrack.tracking.cast import Cast
+from aamtrack.tracking.followers import FULL_EFFORT, choose_follower
+from aamtrack.tracking.options import check_options, first_shape
+from aamtrack.tracking.schedule import Schedule
+from aamtrack.tracking.shots import Shots
+from aamtrack.tracking.smoothing import Smoother
+from aamtrack.tracking.track import Track
+
+_USUAL_STEP = 1 / 30  # seconds, assumed when timestamps stand still or go back
+
+
+class Tracker:
+    """Follows faces through the frames that it is given, in order. One tracker serves one video on one thread."""
+
+    def __init__(
+        self,
+        model: Model | str | Path | None = None,
+        *,
+        fitter: str | None = None,
+        direction: str = "inverse",
+        max_faces: int | None = None,
+        min_face: float = 50,
+        smooth: bool = True,
+        focal: float | None = None,
+        init: Shape | Box | None = None,
+        pixel_aspect: float = 1.0,
+        background_scans: bool = False,
+    ) -> None:
+        """`init` is a box or shape in the first frame, for objects that dlib cannot detect.
+
+        With `background_scans` the detector runs on its own thread, so `update` never waits for it, but two runs
+        may pick a face up on different frames.
+        """
+        check_options(max_faces, min_face, focal, pixel_aspect)
+        self.model = as_model(model)
+        self.smooth, self.effort = smooth, FULL_EFFORT
+        self._direction, self._focal, self._aspect = direction, focal, float(pixel_aspect)
+        self._first = first_shape(self.model, init, self._aspect)
+        follower = choose_follower(self.model, fitter, direction, self._aspect)
+        self.cast = Cast(follower, self.model.is_face, max_faces, self._aspect)
+        self.schedule = Schedule(self.cast, min_face)
+        self.clock = 0.0  # seconds; unlike timestamps, it always advances
+        self._timestamp, self._placed = math.inf, 0.0
+        self._lens, self._shots = Lens(0, 0), Shots()
+        self._background = background_scans
+        self._scanner: ThreadPoolExecutor | None = None
+        self._scanning: Future[list[Box]] | None = None
+
+    @property
+    def fitter(self) -> str:
+        return self.cast.follower.name
+
+    @fitter.setter
+    def fitter(self, name: str) -> None:
+        self.cast.follower = choose_follower(self.model, name, self._direction, self._aspect)
+
+    def update(self, image: Image, timestamp: float | None = None) -> list[Face]:
+        """The faces in the next frame: grey or BGR uint8 pixels, taken at `timestamp` seconds (by default, now)."""
+        image = checked_image(image)
+        self.advance(image, *self.place(image, time.monotonic() if timestamp is None else timestamp))
+        if self._scanning is not None and self._scanning.done():
+            self.admit(image, self._scanning.result())
+            self._scanning = None
+        if self._scanning is None and (scans := self.schedule.due(image, self.clock)):
+            if self._background:
+                self._scanning = self.scan_later(image.copy(), scans)
+            else:
+                self.scan(image, scans)
+        return [self.face(track) for track in self.cast.present]
+
+    def redetect(self) -> None:
+        """Fit every face afresh on the next frame, and scan for new ones. People keep their ids."""
+        self.cast.lose_all()
+        self.schedule.hurry()
+
+    def warm_up(self) -> None:
+        """Load or compile now what the first frames would wait for."""
+        follower, start = self.cast.follower, transform(self.model.shape.mean, 40 + 0j, 32 + 32j)
+        pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+        shots = Shots()
+        for image in (pixels, pixels[:, :, 0]):  # packed and padded frames compile apart
+            shots.number(image, 0.0)
+            follower.warm_up(image, start)
+        Smoother(start, self.model.is_face)(start, _USUAL_STEP)
+        if self.model.is_face:
+            detector()
+
+    def close(self) -> None:
+        """Let the detector's thread end."""
+        if self._scanner is not None:
+            self._scanner.shutdown(wait=False, cancel_futures=True)
+        self._scanner = self._scanning = None
+
+    # The steps of `update`, which `offline.track_pictures` puts together differently.
+
+    def place(self, image: Image, timestamp: float) -> tuple[float, int]:
+        """The next frame's time on the tracker's clock, and its shot."""
+        if not (isinstance(timestamp, int | float | np.number) and math.isfinite(timestamp)):
+            raise AamtrackError(f"the timestamp must be a number of seconds, not {timestamp!r}")
+        step = float(timestamp) - self._timestamp
+        self._placed += step if step > 1e-6 else _USUAL_STEP
+        self._timestamp = float(timestamp)
+        return self._placed, self._shots.number(image, self._placed) if self.model.is_face else 0
+
+    def advance(self, image: Image, clock: float, shot: int) -> None:
+        """Follow the known faces into a frame."""
+        self.clock = clock
+        if (self._lens.height, self._lens.width) != image.shape[:2]:
+            self._lens = Lens(image.shape[1], image.shape[0], self._aspect, self._focal)
+        if shot != self.cast.shot:
+            self.cast.shot = shot
+            self.redetect()
+        self.cast.follow(image, clock, self.effort)
+        if self._first is not None:
+            self.cast.begin(image, clock, self._first)
+            self._first = None
+
+    def scan(self, image: Image, scans: list[Scan]) -> None:
+        self.admit(image, run_scans(image, scans, self._aspect))
+
+    def scan_later(self, image: Image, scans: list[Scan]) -> Future[list[Box]]:
+        self._scanner = self._scanner or ThreadPoolExecutor(1, "aamtrack-detector")
+        return self._scanner.submit(list, run_scans(image, scans, self._aspect))
+
+    def admit(self, image: Image, boxes: Iterable[Box]) -> None:
+        if not self.cast.full:
+            self.cast.admit(image, self.clock, (shape_in(self.model, box) for box in boxes))
+
+    def face(self, track: Track) -> Face:
+        shape = track.steady if self.smooth else track.sighting.shape
+        landmarks = shape.copy() if self._aspect == 1 else shape / [self._aspect, 1]
+        return Face(track.id, landmarks, track.sighting.confidence, self.model, self._lens)

@@ -1,0 +1,126 @@
+"""The default face model, from its data to the finished Model."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.fitting.cascade import CascadeFitter
+from aamtrack.fitting.networks import Stage
+from aamtrack.model.aam import Level, Model
+from aamtrack.model.cascade import Cascade
+from aamtrack.model.network import PatchNetwork
+from aamtrack.model.shape import ShapeModel
+from aamtrack.model.warp import PatchWarp, grid
+from aamtrack.training.appearance import train_appearance
+from aamtrack.training.face.corpus import Item, odds, split
+from aamtrack.training.face.faces import Faces, Spread
+from aamtrack.training.face.judge import calibrate, draw_trial, reliability, train_judge
+from aamtrack.training.face.reshape import mirror
+from aamtrack.training.face.stage import StageRecipe, train_stage
+from aamtrack.training.head import train_head
+from aamtrack.training.shape import train_shape
+from aamtrack.training.texture import train_texture
+
+SHAPE_MODES = 40
+COARSE = StageRecipe(48, 22, 5, 16, (16, 256), Spread(0.08, 0.13, 0.5, 0.3), steps=8000, gap_weight=0.3)
+TRACKING = StageRecipe(88, 18, 4, 24, (32, 256, 256), Spread(0.02, 0.025, 0.25), steps=26000)
+PHOTO = StageRecipe(112, 20, 4, 32, (32, 256), Spread(0.015, 0.02, 0.2), steps=9000, clip_share=0, reshaping=0.7)
+LEVELS = ((COARSE, 6, 30, 10), (TRACKING, 20, 24, 5), (PHOTO, 40, 100, 3))  # shape modes, appearance modes, iterations
+JUDGE_STEPS = 4000
+TRIALS = 6000  # held-out fits: half calibrate the confidence, and half check it
+
+
+def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_out: float, length: float = 1) -> Model:
+    """Train in two processes on all but `held_out` of the sources. `length` scales the number of steps."""
+    training, validation = split(photos + clips[::2], held_out)
+    shape = train_shape(np.array([item.shape for item in _mostly_photos(training)]), SHAPE_MODES)
+    trainer = _Trainer([item._replace(image=item.grey) for item in training], shape, seed, length)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), cv2.setNumThreads, (1,)) as other:
+        tracking = other.submit(trainer.stage, TRACKING)
+        coarse, photo = trainer.stage(COARSE), trainer.stage(PHOTO)
+        judge = trainer.judge(coarse, photo)
+        shapes = np.array([item.shape for item in photos])
+        model = Model(
+            "patch",
+            shape,
+            tuple(trainer.level(*level) for level in LEVELS),
+            is_face=True,
+            texture=train_texture([item.image for item in photos], shapes, shape.mean),
+            head=train_head(shapes),
+            cascade=Cascade(coarse, tracking.result(), photo, judge),
+        )
+    stages = {"coarse": COARSE, "tracking": TRACKING, "photo": PHOTO}
+    recipe: dict[str, Any] = {
+        "photos": sum(not item.from_clip for item in training),
+        "clip_frames": sum(item.from_clip for item in training),
+        "seed": seed,
+        "held_out": held_out,
+        "steps": {name: trainer.steps(stage.steps) for name, stage in stages.items()},
+    }
+    return calibrated(replace(model, recipe=recipe), validation, seed)
+
+
+def calibrated(model: Model, validation: list[Item], seed: int) -> Model:
+    """Calibrate the confidence on half of the held-out sources, and record how it does on the other half."""
+    assert model.cascade is not None
+    sources = sorted({item.source for item in validation})
+    halves = [[item for item in validation if item.source in sources[half::2]] for half in range(2)]
+    cascade = replace(model.cascade, calibration=calibrate(*_trials(model, halves[0], seed)))
+    model = replace(model, cascade=cascade)
+    return replace(model, recipe=model.recipe | {"reliability": reliability(*_trials(model, halves[1], seed))})
+
+
+def _trials(model: Model, items: list[Item], seed: int) -> tuple[Floats, Floats]:
+    """The confidence of fits on these faces, and whether each was good."""
+    fitter = CascadeFitter(model)
+    faces = _Trainer(items, model.shape, seed, 1).faces(TRACKING._replace(margin=40))
+
+    def fit(image: Image, start: Shape) -> Shape:
+        return fitter.tracking.run(image, fitter.coarse.run(image, start, int(faces.rng.integers(3))))
+
+    trials = (draw_trial(faces, model.shape, fit) for _ in range(TRIALS // 2))
+    confidences, good = np.transpose([(fitter.confidence(t.image, t.shape), t.is_good(t.shape)) for t in trials])
+    return confidences, good
+
+
+def _mostly_photos(items: list[Item]) -> list[Item]:
+    """The photos and a few clip frames, each with its mirror image."""
+    chosen = [item for item in items if not item.from_clip] + [item for item in items if item.from_clip][::6]
+    return chosen + [Item(item.source, *mirror(item.grey, item.shape), item.from_clip) for item in chosen]
+
+
+class _Trainer:
+    def __init__(self, items: list[Item], shape: ShapeModel, seed: int, length: float) -> None:
+        self.items, self.shape, self.seed, self.length = items, shape, seed, length
+
+    def steps(self, full: int) -> int:
+        return max(round(full * self.length), 1)
+
+    def faces(self, recipe: StageRecipe) -> Faces:
+        leading = np.array([self.shape.weights(item.shape)[:12] for item in self.items])
+        oddity = np.sqrt((leading**2 / self.shape.variances[:12]).mean(axis=1))
+        examples, chances = (
+            [(item.grey, item.shape) for item in self.items],
+            odds(self.items, oddity, recipe.clip_share),
+        )
+        rng = np.random.default_rng([self.seed, round(recipe.face), round(recipe.margin)])
+        return Faces(examples, chances, self.shape.mean, recipe.canvas(self.shape), rng, recipe.reshaping)
+
+    def stage(self, recipe: StageRecipe) -> PatchNetwork:
+        return train_stage(self.faces(recipe), self.shape, recipe._replace(steps=self.steps(recipe.steps)))
+
+    def judge(self, coarse: PatchNetwork, fine: PatchNetwork) -> PatchNetwork:
+        faces, stages = self.faces(TRACKING._replace(margin=30)), (Stage(self.shape, coarse), Stage(self.shape, fine))
+        return train_judge(faces, self.shape, TRACKING.canvas(self.shape), *stages, self.steps(JUDGE_STEPS))
+
+    def level(self, recipe: StageRecipe, n_shape: int, n_appearance: int, iterations: int) -> Level:
+        canvas, warp = recipe.canvas(self.shape), PatchWarp(grid(3, 3, 4))
+        examples = [(item.grey, item.shape) for item in _mostly_photos(self.items)]
+        return Level(
+            canvas, "dsift", warp, train_appearance(examples, canvas, "dsift", warp, n_appearance), n_shape, iterations
+        )
