@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.model.mesh import Triangles, covers, pixel_grid, triangulate
+from aamtrack.model.mesh import Triangles, triangulate
 from aamtrack.model.texture import LIGHTING, TextureModel, warp
 from aamtrack.training.pca import pca
 
@@ -27,7 +27,10 @@ def train_texture(
 
     triangles = triangulate(reference) if triangles is None else np.ascontiguousarray(triangles, np.int32)
     reference, height, width = _texture_frame(np.asarray(reference, float))
-    inside = covers(pixel_grid(height, width), reference, triangles).reshape(height, width)
+    # The warp itself says what is inside: a pixel on the mesh's edge that it passed over would be learned as black.
+    painted = np.zeros((height, width, 3), np.uint8)
+    warp(np.ones((1, 1), np.uint8), reference, painted, reference, triangles)
+    inside = painted[:, :, 0] > 0
     if not inside.any():  # a sliver that passes between the pixels' centres
         inside[round(reference[0, 1]), round(reference[0, 0])] = True
 
@@ -44,7 +47,7 @@ def train_texture(
     components = components.reshape(len(components), -1, 3)[:, nearest].reshape(len(components), -1)
     steps = np.maximum(np.abs(components).max(axis=1), 1e-12) / 127
     return TextureModel(
-        reference=reference.astype(np.float32),
+        reference=reference,
         triangles=triangles,
         inside=inside,
         mean=mean.reshape(-1, 3)[nearest],
@@ -59,7 +62,7 @@ def _texture_frame(reference: Shape) -> tuple[Shape, int, int]:
     extent = np.ptp(reference, axis=0)
     scale = np.sqrt(_PIXELS / np.maximum(extent, extent.max() / _THINNEST).prod())
     width, height = np.ceil(extent * scale).astype(int) + 1
-    return (reference - reference.min(axis=0)) * scale, int(height), int(width)
+    return ((reference - reference.min(axis=0)) * scale).astype(np.float32), int(height), int(width)
 
 
 def _shrunk(image: Image, shape: Shape, reference: Shape) -> tuple[Image, Shape]:

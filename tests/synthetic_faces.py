@@ -1,0 +1,21 @@
+"""Faces made from the bundled model, for tests that need no tracker."""
+
+import numpy as np
+
+from aamtrack import Face, Frame, load_model
+from aamtrack.results import Lens, Pose
+from aamtrack.sources.photos import ArrayPicture
+
+LENS = Lens(640, 480)
+
+
+def posed_face(face_id=0, position=(0, 0, 400), degrees=(0, 0, 0), lens=LENS):
+    """The bundled model's 3D face, as the camera sees it in this pose."""
+    model = load_model()
+    landmarks = model.head.project(Pose(*position, *np.radians(degrees)), lens)
+    return Face(face_id, landmarks.astype(np.float32), 0.875, model, lens)
+
+
+def frame_of(faces, number=1, timestamp=0.0, image=None):
+    image = np.full((LENS.height, LENS.width, 3), 128, np.uint8) if image is None else image
+    return Frame(ArrayPicture(number, timestamp, image), faces)
