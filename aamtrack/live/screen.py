@@ -1,6 +1,7 @@
 """A window and the text in it: what the live view and the explorer share."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -28,6 +29,8 @@ _MOST_OF_DESKTOP = 0.85
 @contextmanager
 def display(advice: str) -> Iterator[None]:
     """Connect to the desktop, or say that there is none and give the `advice`."""
+    if sys.platform == "linux" and "WAYLAND_DISPLAY" not in os.environ:
+        os.environ.setdefault("SDL_VIDEODRIVER", "x11,kmsdrm")  # trying Wayland would print an error of its own
     try:
         pygame.display.init()
         if pygame.display.get_driver() in _UNSEEN_DRIVERS and not os.environ.get("SDL_VIDEODRIVER"):
