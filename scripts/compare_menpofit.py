@@ -8,7 +8,6 @@ Both sides use one BLAS thread, and are timed by CPU time.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+from time_family import ONE_THREAD, run_timed
 
 import aamtrack
 from aamtrack.datasets import read_shape
@@ -38,7 +38,6 @@ RECIPES = [
     ({"kind": "patch", **COMMON, "diagonal": 110, "patch_shape": 13, "sampling": 4}, 1),
     ({"kind": "holistic", **COMMON, "diagonal": 150, "sampling": 3}, 5),
 ]
-ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
 
 
 def truth_of(photo):
@@ -66,18 +65,10 @@ def train(job, model):
         for index, photo in enumerate(map(Path, job["train"])):
             for file in (photo, photo.with_suffix(".pts")):
                 Path(folder, f"{index}{file.suffix}").symlink_to(file)
-        command = [Path(sys.executable).with_name("aamtrack"), "train", folder, "-o", model]
+        command = ["train", folder, "-o", model]
         for name, value in job["recipe"].items():
             command += [f"--{name.replace('_', '-').replace('sampling', 'spacing')}", str(value)]
-        began = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, env=ONE_THREAD).pid, 0)
-    if status:
-        sys.exit("training failed")
-    return {
-        "cpu": usage.ru_utime + usage.ru_stime,
-        "wall": time.perf_counter() - began,
-        "peak_mb": usage.ru_maxrss / 1024,
-    }
+        return run_timed(command)[0]
 
 
 def compare(job, theirs, model_file):

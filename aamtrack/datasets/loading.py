@@ -23,7 +23,7 @@ from aamtrack.sources.photos import PHOTO_SUFFIXES, read_photo
 
 Data = str | Path | Iterable[Sample] | Iterable[tuple[Image, Shape]]
 
-MAX_SAMPLES = 100_000
+MAX_SAMPLES = 50_000
 _READERS_AT_ONCE = 4  # each holds one whole image
 
 
@@ -36,11 +36,13 @@ def load_dataset(
     margin: float = MARGIN,
     diagonal: float = DIAGONAL,
     grey: bool = False,
+    but_colour: int = 0,
     progress: Progress = silent,
 ) -> list[Sample]:
     """The labelled objects in a folder, a landmark file, a video with its `tracks` CSV, or (image, shape) pairs.
 
-    `margin` and `diagonal` are `crop_sample`'s. Samples that are already loaded pass through.
+    `margin` and `diagonal` are `crop_sample`'s. With `grey`, at most `but_colour` photos, evenly spread, keep their
+    colour. Samples that are already loaded pass through.
     """
     crop = partial(crop_sample, margin=margin, diagonal=diagonal)
     if not isinstance(data, str | os.PathLike):
@@ -49,14 +51,14 @@ def load_dataset(
     if os.path.isdir(path) or path.suffix.lower() in READERS:
         if tracks is not None or face_ids:
             raise AamtrackError(f"{path}: --tracks and --face-id go with a video, not with labelled images")
-        return _from_files(path, group, crop, grey, progress)
+        return _from_files(path, group, crop, but_colour if grey else MAX_SAMPLES, progress)
     if not os.path.exists(path):
         raise AamtrackError(f"{path}: no such file or folder")
     if path.suffix.lower() in {*PHOTO_SUFFIXES, ".csv", ".json", ".txt"} and tracks is None:
         raise AamtrackError(f"{path}: give a folder, a landmark file ({FORMATS}), or a video with --tracks")
     from aamtrack.datasets.tracked_video import load_tracked_video
 
-    return load_tracked_video(path, tracks, face_ids, crop, grey, progress)
+    return load_tracked_video(path, tracks, face_ids, crop, grey and not but_colour, progress)
 
 
 def _from_arrays(items: Iterable[Any], crop: Crop) -> list[Sample]:
@@ -79,15 +81,16 @@ def _from_arrays(items: Iterable[Any], crop: Crop) -> list[Sample]:
     return samples
 
 
-def _from_files(path: Path, group: str | None, crop: Crop, grey: bool, progress: Progress) -> list[Sample]:
+def _from_files(path: Path, group: str | None, crop: Crop, colour: int, progress: Progress) -> list[Sample]:
     problems = Problems()
     by_image = _labels_by_image(path, group, problems)
+    coloured = set(list(by_image)[:: -(-len(by_image) // colour) or 1] if colour else ())
 
     def load(file: Path) -> list[Sample]:
         samples, labels = [], by_image[file]
         with problems.noting():
             # imglab shows a photo as it is stored, so its labels ignore EXIF.
-            image = read_photo(file, grey=grey, upright=labels[0].file.suffix.lower() != ".xml")
+            image = read_photo(file, grey=file not in coloured, upright=labels[0].file.suffix.lower() != ".xml")
             name = os.path.relpath(file, path if path.is_dir() else path.parent)
             for number, label in enumerate(labels, 1):
                 with problems.noting():

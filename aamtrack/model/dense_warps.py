@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.model.mesh import Triangles, covers, mesh_weights
+from aamtrack.model.mesh import Triangles, mesh_weights
 from aamtrack.model.shape import size
 
 _NEIGHBOURHOOD = 0.05  # of the object's size: composition averages the warp's slopes this far round a landmark
@@ -72,8 +72,8 @@ class MeshWarp(_DenseWarp):
 
     def weights_at(self, points: Shape) -> Floats:
         corners = self.vertices @ self.reference
-        weights = mesh_weights(points, corners, self.triangles) @ self.vertices
-        outside = ~covers(points, corners, self.triangles)
+        on_corners = mesh_weights(points, corners, self.triangles)
+        weights, outside = on_corners @ self.vertices, on_corners.min(axis=1) < 0
         on_rim = _nearest_on_edges(points[outside], corners, _rim(self.triangles)) @ self.vertices
         centred = self.reference - self.reference.mean(axis=0)
         weights[outside] = on_rim + (points[outside] - on_rim @ self.reference) @ np.linalg.pinv(centred)

@@ -38,7 +38,7 @@ from aamtrack.training.texture import train_texture
 
 FEWEST_IMAGES = 2
 MAX_VALUES = 500_000  # in one appearance vector
-_TEXTURE_IMAGES = 600
+_SOME = 600  # images: enough for the colour model and the 3D face
 _TEXTURE_DIAGONAL = 120  # pixels: what the colour model needs of a crop
 
 
@@ -83,7 +83,7 @@ def train(
 def load_for(recipe: Recipe, data: Data, **options: Any) -> list[Sample]:
     """The data, cropped no larger than the recipe needs."""
     diagonal = max(1.25 * recipe.diagonal * recipe.scales[-1].scale, _TEXTURE_DIAGONAL)
-    return load_dataset(data, diagonal=diagonal, **options)
+    return load_dataset(data, diagonal=diagonal, grey=True, but_colour=_SOME, **options)
 
 
 def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress: Progress = silent) -> Model:
@@ -102,14 +102,14 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
 
     with progress("Learning the confidence", TRIALS, "trials") as advance:
         judge = train_judge(model, examples, retrain, rng, advance)
-    shapes = np.array([sample.shape for sample in samples])
-    some = slice(None, None, -(-len(samples) // _TEXTURE_IMAGES))
-    images = [sample.image for sample in samples[some]]
+    some = [sample for sample in samples if sample.image.ndim == 3] or samples
+    some = some[:: -(-len(some) // _SOME)]
+    images, shapes = [sample.image for sample in some], np.array([sample.shape for sample in some])
     facts = {"images": len(samples), "aamtrack": aamtrack.__version__, "edges": list(map(list, samples[0].edges))}
     return replace(
         model,
         judge=judge,
-        texture=train_texture(images, shapes[some], model.shape.mean, triangles=_drawn_mesh(recipe, model.shape.mean)),
+        texture=train_texture(images, shapes, model.shape.mean, triangles=_drawn_mesh(recipe, model.shape.mean)),
         head=_head(shapes) if model.is_face else None,
         recipe=recipe.described() | ({"data": Path(os.path.abspath(str(source))).name} if named else {}) | facts,
     )

@@ -63,6 +63,12 @@ def test_an_image_path_from_another_computer_is_found_beside_the_labels(tmp_path
     assert load_dataset(tmp_path)[0].name == "wing.png"
 
 
+def test_only_some_photos_keep_their_colour(tmp_path):
+    for stem in "abcde":
+        label(tmp_path, stem)
+    assert [sample.image.ndim for sample in load_dataset(tmp_path, grey=True, but_colour=2)] == [3, 2, 2, 3, 2]
+
+
 def test_arrays_are_checked():
     image = np.zeros((64, 96), np.uint8)
     with pytest.raises(AamtrackError, match=r"item 1.*uint8"):
