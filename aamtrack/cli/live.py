@@ -97,7 +97,7 @@ def live(
         stack.callback(tracker.close)
         loop = LiveLoop(camera, tracker, budget=budget and budget / 1000, duration=duration)
         loop.warm_up(drawing=bool(video) or not no_window)
-        stack.callback(lambda: loop.statistics.frames and _log.info("%s", loop.statistics.summary()))
+        stack.callback(loop.statistics.report)
         if csv:
             sinks.append(stack.enter_context(csv_recorder(csv, tracker.model)))
         if video:

@@ -1,5 +1,6 @@
 """Counts and timings of a live run, in memory that does not grow with its length."""
 
+import logging
 import math
 import time
 from collections import Counter, deque
@@ -48,6 +49,10 @@ class Statistics:
         self._recent.append((now, fit))
         self.fps = (len(self._recent) - 1) / max(now - self._recent[0][0], 1e-9)
         self.fit_time = sum(seconds for _, seconds in self._recent) / len(self._recent)
+
+    def report(self) -> None:
+        if self.frames:
+            logging.getLogger("aamtrack").info("%s", self.summary())
 
     def summary(self) -> str:
         return (

@@ -77,7 +77,7 @@ def warp(source: Image, origin: Shape, target: Image, shape: Shape, triangles: T
     """Paint what lies under the mesh at `origin` in `source` over the mesh at `shape` in the BGR `target`."""
     if len(origin) != len(shape):
         raise ValueError(f"cannot warp between shapes of {len(origin)} and {len(shape)} landmarks")
-    source = cv2.cvtColor(source, cv2.COLOR_GRAY2BGR) if source.ndim == 2 else np.require(source, requirements="CW")
+    source = cv2.cvtColor(source, cv2.COLOR_GRAY2BGR) if source.ndim == 2 else np.require(source, None, ["C", "W"])
     canvas = np.ascontiguousarray(target)
     # Fresh arrays of one type, so that the kernel is compiled once.
     warp_triangles(

@@ -70,7 +70,7 @@ def draw_shape(bgr: Image, shape: Shape, is_face: bool, colour: Colour = _COLOUR
         cv2.polylines(bgr, [points[part] for part in _PARTS], False, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
     if size >= _SMALLEST_DOTTED or not is_face:
         # A line from a point to itself is a dot, and one call draws them all.
-        dots = np.repeat(points[:, None], 2, axis=1)
+        dots = list(np.repeat(points[:, None], 2, axis=1))
         cv2.polylines(bgr, dots, False, colour, 2 * thickness + (not is_face), cv2.LINE_AA, _FRACTION_BITS)
 
 

@@ -33,11 +33,12 @@ class UdpSender:
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
             # Most receivers listen on IPv4 alone, and "localhost" is often IPv6 first.
-            family, *_, self._target = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+            family, *_, target = min(found, key=lambda entry: entry[0] != socket.AF_INET)
             self._socket = socket.socket(family, socket.SOCK_DGRAM)
         except (OSError, UnicodeError) as error:
             raise AamtrackError(f"{address}: cannot send there: {getattr(error, 'strerror', error)}") from error
         self._socket.setblocking(False)
+        self._target = target
         self._warned = False
 
     def _send(self, datagram: bytes) -> None:

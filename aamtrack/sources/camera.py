@@ -50,7 +50,7 @@ class Camera:
     """A camera's number or device, a URL, or a file that plays at its real rate.
 
     Entering it waits for the first picture; iterating starts the run and gives the newest picture each time.
-    `size` and `rate` are requests to a camera. With `paced=False`, a recording gives every frame, as fast as it is read.
+    `size` and `rate` are requests to a camera. With `paced=False`, a recording gives every frame, without waiting.
     """
 
     rate: float  # these are known once it is entered
