@@ -43,8 +43,8 @@ def track(
     if others:
         raise AamtrackError(f"{names[0]}: this names {len(others) + 1} recordings; track one at a time")
     pictures = recording.open(start, end, fps)
-    tracker = Tracker(**{"pixel_aspect": pictures.pixel_aspect} | options)
-    return _track_recording(pictures, tracker)
+    options.setdefault("pixel_aspect", pictures.pixel_aspect)
+    return _track_recording(pictures, Tracker(**options))
 
 
 def _track_recording(pictures: Iterable[Picture], tracker: Tracker) -> Generator[Frame, None, None]:
@@ -55,8 +55,9 @@ def _track_recording(pictures: Iterable[Picture], tracker: Tracker) -> Generator
 def _track_camera(source: int | str, options: dict[str, Any]) -> Generator[Frame, None, None]:
     """The camera is opened for the first frame, and released when the loop ends."""
     with open_camera(source) as camera:
-        defaults = {"pixel_aspect": camera.pixel_aspect, "background_scans": not camera.is_recording}
-        with closing(Tracker(**defaults | options)) as tracker:
+        options.setdefault("pixel_aspect", camera.pixel_aspect)
+        options.setdefault("background_scans", not camera.is_recording)
+        with closing(Tracker(**options)) as tracker:
             tracker.warm_up()
             if camera.is_recording:
                 yield from track_pictures(camera, tracker)

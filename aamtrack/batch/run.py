@@ -15,6 +15,7 @@ from aamtrack.outputs.deeplabcut import DeepLabCutWriter
 from aamtrack.outputs.overlay import draw_overlay
 from aamtrack.outputs.video_writer import VideoWriter
 from aamtrack.results import Frame, Picture
+from aamtrack.sources.photos import ArrayPicture
 from aamtrack.sources.sequence import ImageSequence
 from aamtrack.sources.video import VideoFile
 from aamtrack.tracking.offline import track_pictures
@@ -57,7 +58,8 @@ def _track(job: Job, watch: Watch, outcome: Outcome) -> None:
         writers = _open_outputs(job, source, tracker.model, stack)
         advance = stack.enter_context(watch(source.frame_count))
         ids: set[int] = set()
-        for frame in track_pictures(_checked(source, check_interrupt), tracker):
+        pictures = _checked(source, check_interrupt)
+        for frame in track_pictures(pictures if job.video else _lightened(pictures, tracker), tracker):
             for write in writers:
                 write(frame)
             ids.update(face.id for face in frame.faces)
@@ -72,6 +74,12 @@ def _checked(pictures: Iterable[Picture], check: Callable[[], None]) -> Iterator
     for picture in pictures:
         check()
         yield picture
+
+
+def _lightened(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Picture]:
+    """While it looks for more faces the tracker holds many pictures, so those are cut down to their grey pixels."""
+    for picture in pictures:
+        yield picture if tracker.cast.full else ArrayPicture(picture.number, picture.timestamp, picture.grey.copy())
 
 
 def _open_outputs(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from aamtrack.cli import options
+from aamtrack.cli.startup import load_tracking_libraries
 
 
 def demo(
@@ -13,6 +14,7 @@ def demo(
 ) -> None:
     """Track a bundled clip, and say where the CSV and the overlay went."""
     options.use_one_math_thread()
+    load_tracking_libraries()
     from aamtrack.batch.job import Job, Settings
     from aamtrack.bundle import DEMO_VIDEOS
     from aamtrack.cli.running import run_one

@@ -8,6 +8,7 @@ import typer
 
 from aamtrack.cli import options
 from aamtrack.cli.progress import counted, progress
+from aamtrack.cli.startup import load_tracking_libraries
 from aamtrack.errors import AamtrackError
 
 
@@ -29,6 +30,7 @@ def fit(
 ) -> None:
     """Find and fit the faces in photos."""
     options.use_one_math_thread()
+    load_tracking_libraries()
     from aamtrack.files import check_input, check_outputs
     from aamtrack.sources.photos import find_photos
     from aamtrack.sources.suffixes import check_table_name

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from aamtrack.cli import options
+from aamtrack.cli.startup import load_tracking_libraries
 from aamtrack.errors import AamtrackError
 
 
@@ -54,6 +55,7 @@ def track(
     first, last = _seconds("--start", start) or 0.0, _seconds("--end", end)
 
     options.use_one_math_thread()
+    load_tracking_libraries()
     from aamtrack.batch.job import Job, Settings
     from aamtrack.batch.plan import plan_jobs
     from aamtrack.files import check_input, check_outputs, make_folder

@@ -56,12 +56,12 @@ class VideoWriter:
         self._converter = VideoReformatter()
         self._first: float | None = None
         self._pts, self._duration = -1, 1
-        self._failed = False
+        self._failure: AamtrackError | None = None
 
     def write(self, bgr: Image, timestamp: float, duration: float | None = None) -> None:
         """Add a frame. `duration` matters only for the last one."""
-        if self._failed:
-            raise AamtrackError(f"{self._path}: cannot write it: an earlier write failed")
+        if self._failure:
+            raise self._failure
         if bgr.shape[0] % 2 or bgr.shape[1] % 2:  # browsers need even sides
             bgr = cv2.copyMakeBorder(bgr, 0, bgr.shape[0] % 2, 0, bgr.shape[1] % 2, cv2.BORDER_REPLICATE)
         with self._abandoning_on_error():
@@ -112,8 +112,7 @@ class VideoWriter:
         try:
             yield
         except (av.FFmpegError, OSError) as error:
-            self._failed = True
-            failure = AamtrackError(f"{self._path}: cannot write it: {error.strerror}")
+            self._failure = failure = AamtrackError(f"{self._path}: cannot write it: {error.strerror}")
             with suppress(av.FFmpegError, AamtrackError):
                 self._cleanup.__exit__(AamtrackError, failure, None)
             raise failure from error
@@ -122,7 +121,7 @@ class VideoWriter:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._failed:
+        if self._failure:
             return
         with self._abandoning_on_error():
             if self._pts < 0:  # interrupted while opening: there is nothing to keep

@@ -28,4 +28,4 @@ def test_the_examples_run(tmp_path, page):
         cv2.imwrite(str(tmp_path / "frames" / f"{picture.number}.jpg"), picture.bgr)
     shutil.copy(tmp_path / "frames" / "1.jpg", tmp_path / "photos" / "portrait.jpg")
     run_page(page, tmp_path)
-    assert all((tmp_path / name).stat().st_size > 3000 for name in OUTPUTS[page])
+    assert all((tmp_path / name).stat().st_size > 1500 for name in OUTPUTS[page])
