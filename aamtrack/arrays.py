@@ -26,4 +26,5 @@ def checked_image(image: object) -> Image:
         raise AamtrackError(f"the image must be grey (height, width) or BGR (height, width, 3), not {image.shape}")
     if not (0 < image.shape[0] <= MAX_SIDE and 0 < image.shape[1] <= MAX_SIDE):
         raise AamtrackError(f"the image must have 1 to {MAX_SIDE} pixels a side, not {image.shape[:2]}")
-    return image
+    # A view such as rgb[:, :, ::-1] is copied once here, or else for every crop.
+    return image if image.ndim == 2 or image.strides[1:] == (3, 1) else np.ascontiguousarray(image)

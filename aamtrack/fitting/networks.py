@@ -4,6 +4,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.view import View
+from aamtrack.kernels.geometry import nearest_in
 from aamtrack.model.canvas import Canvas
 from aamtrack.model.network import PatchNetwork
 from aamtrack.model.shape import SIMILARITY, ShapeModel
@@ -14,14 +15,12 @@ class Modes:
 
     def __init__(self, model: ShapeModel, canvas: Canvas, count: int) -> None:
         self.basis = model.basis[: SIMILARITY + count]
-        self.reference = canvas.reference.reshape(-1)
+        self.reference = canvas.reference
         self.deviations = canvas.size * np.sqrt(model.variances[:count])
 
-    def nearest(self, shapes: Floats) -> tuple[Floats, Floats]:
-        """What they make of a shape or a stack of shapes, and its weights in standard deviations."""
-        parameters = (shapes.reshape(*shapes.shape[:-2], -1) - self.reference) @ self.basis.T
-        nearest = self.reference + parameters @ self.basis
-        return nearest.reshape(shapes.shape), parameters[..., SIMILARITY:] / self.deviations
+    def nearest(self, shape: Shape) -> tuple[Shape, Floats]:
+        """What they make of a shape, and its weights in standard deviations."""
+        return nearest_in(shape, self.reference, self.basis, self.deviations)
 
 
 class Stage:

@@ -9,6 +9,7 @@ from aamtrack.kernels.jit import kernel
 
 BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
 _ALIASING = 1.6  # the most that bilinear sampling may shrink by without a box filter before it
+_SPARSE = 3  # with blocks larger than this, converting only the pixels used beats converting whole rows
 
 
 def crop(image: Image, turn: complex, shift: complex, width: int, height: int, pixel_aspect: float = 1.0) -> Floats:
@@ -24,7 +25,7 @@ def crop(image: Image, turn: complex, shift: complex, width: int, height: int, p
     top = math.floor((y + min(yx * width, 0) + min(yy * height, 0)) / step) - 1
     columns = int((abs(xx) * width + abs(xy) * height) / step) + 4
     rows = int((abs(yx) * width + abs(yy) * height) / step) + 4
-    blocks = shrink(_pixels(image), left, top, columns, rows, step)
+    blocks = shrink(*_rows(image), left, top, columns, rows, step)
     centre = (step // 4 + 3 * step // 4) / 2
     x, y = (x - centre) / step - left, (y - centre) / step - top
     return warp(blocks, xx / step, xy / step, x, yx / step, yy / step, y, width, height)
@@ -34,41 +35,53 @@ def thumbnail(image: Image, side: int) -> Floats:
     """The whole frame in about side x side grey pixels."""
     height, width = image.shape[:2]
     step = max(int((height * width) ** 0.5 / side), 1)
-    return shrink(_pixels(image), 0, 0, max(width // step, 1), max(height // step, 1), step)
+    return shrink(*_rows(image), 0, 0, max(width // step, 1), max(height // step, 1), step)
 
 
-def _pixels(image: Image) -> Image:
-    pixels = image[:, :, None] if image.ndim == 2 else image[:]
-    pixels.flags.writeable = False  # one compiled version serves writable and read-only frames
-    return pixels
+def _rows(image: Image) -> tuple[Image, int]:
+    """The frame as rows of bytes, and the bytes in a pixel."""
+    rows = image.reshape(len(image), -1)
+    rows.flags.writeable = False  # one compiled version serves writable and read-only frames
+    return rows, 1 if image.ndim == 2 else 3
 
 
 @kernel
-def shrink(pixels: Image, left: int, top: int, columns: int, rows: int, step: int) -> Floats:
+def shrink(frame: Image, channels: int, left: int, top: int, columns: int, rows: int, step: int) -> Floats:
     """The grey of each block: the mean of its four pixels at a quarter and three quarters of its side."""
-    height, width, channels = pixels.shape
+    height, width = frame.shape[0], frame.shape[1] // channels
     near, far = step // 4, 3 * step // 4
+    first = min(max(left * step, 0), width - 1)
+    span = min(max((left + columns) * step, 1), width) - first
     xs = np.empty((columns, 2), np.uint32)
     for column in range(columns):
-        xs[column, 0] = min(max((left + column) * step + near, 0), width - 1)
-        xs[column, 1] = min(max((left + column) * step + far, 0), width - 1)
-    blocks = np.empty((rows, columns), np.float32)
-    quarter = np.float32(0.25)
+        xs[column, 0] = min(max((left + column) * step + near, 0), width - 1) - first
+        xs[column, 1] = min(max((left + column) * step + far, 0), width - 1) - first
+    blocks, line = np.empty((rows, columns), np.float32), np.empty(span, np.float32)
     for row in range(rows):
-        upper = pixels[min(max((top + row) * step + near, 0), height - 1)]
-        lower = pixels[min(max((top + row) * step + far, 0), height - 1)]
-        if channels == 1:
+        upper = frame[min(max((top + row) * step + near, 0), height - 1), first * channels :]
+        lower = frame[min(max((top + row) * step + far, 0), height - 1), first * channels :]
+        if step > _SPARSE:
             for column in range(columns):
-                a, b = xs[column, 0], xs[column, 1]
-                blocks[row, column] = np.float32(upper[a, 0] + upper[b, 0] + lower[a, 0] + lower[b, 0]) * quarter
+                for x in (xs[column, 0], xs[column, 1]):
+                    line[x] = _grey(upper, lower, x, channels)
+        elif channels == 1:  # with the channels known, these loops vectorise
+            for x in range(span):
+                line[x] = _grey(upper, lower, x, 1)
         else:
-            for column in range(columns):
-                a, b = xs[column, 0], xs[column, 1]
-                blue = np.float32(upper[a, 0] + upper[b, 0] + lower[a, 0] + lower[b, 0])
-                green = np.float32(upper[a, 1] + upper[b, 1] + lower[a, 1] + lower[b, 1])
-                red = np.float32(upper[a, 2] + upper[b, 2] + lower[a, 2] + lower[b, 2])
-                blocks[row, column] = (BLUE * blue + GREEN * green + RED * red) * quarter
+            for x in range(span):
+                line[x] = _grey(upper, lower, x, 3)
+        for column in range(columns):
+            blocks[row, column] = (line[xs[column, 0]] + line[xs[column, 1]]) * np.float32(0.25)
     return blocks
+
+
+@kernel
+def _grey(upper: Image, lower: Image, x: int, channels: int) -> float:
+    """Pixel x of two rows, summed."""
+    if channels == 1:
+        return np.float32(upper[x] + lower[x])
+    blue, green = np.float32(upper[3 * x] + lower[3 * x]), np.float32(upper[3 * x + 1] + lower[3 * x + 1])
+    return BLUE * blue + GREEN * green + RED * np.float32(upper[3 * x + 2] + lower[3 * x + 2])
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aamtrack.arrays import Shape
+from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.jit import kernel
 
 
@@ -40,6 +40,23 @@ def distance(a: Shape, b: Shape) -> float:
         x, y = a[i, 0] - b[i, 0], a[i, 1] - b[i, 1]
         length += np.sqrt(x * x + y * y)
     return length / len(a)
+
+
+@kernel
+def nearest_in(shape: Shape, mean: Shape, basis: Floats, deviations: Floats) -> tuple[Shape, Floats]:
+    """`shape` projected on orthonormal rows round `mean`, and the last rows' weights over their `deviations`."""
+    nearest, weights = mean.copy(), np.empty(len(deviations))
+    points, centre, out = shape.reshape(-1), mean.reshape(-1), nearest.reshape(-1)
+    for row in range(len(basis)):
+        weight = 0.0
+        for i in range(len(points)):
+            weight += basis[row, i] * (points[i] - centre[i])
+        for i in range(len(points)):
+            out[i] += weight * basis[row, i]
+        mode = row - len(basis) + len(deviations)
+        if mode >= 0:
+            weights[mode] = weight / deviations[mode]
+    return nearest, weights
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
+from aamtrack.kernels.lanes import load, total, zeros
 
 
 @kernel
@@ -42,13 +43,19 @@ def reduce_sites(rows: Floats, gradients: Floats) -> Floats:
     """Each row (an appearance, flattened) times the gradients, summed within each site: (rows, sites * 2)."""
     _, sites, values = gradients.shape
     out = np.empty((len(rows), 2 * sites), np.float32)
+    whole, length = values // 8 * 8, sites * values
+    flat = gradients.reshape(-1)
     for i in range(len(rows)):
         for site in range(sites):
-            row, along_x, along_y = rows[i, site * values :], gradients[0, site], gradients[1, site]
-            x = y = np.float32(0)
-            for j in range(values):
-                x += row[j] * along_x[j]
-                y += row[j] * along_y[j]
+            start = site * values
+            xs = ys = zeros(8)
+            for j in range(start, start + whole, 8):
+                part = load(rows, i * length + j, 8)
+                xs, ys = xs + part * load(flat, j, 8), ys + part * load(flat, length + j, 8)
+            x, y = total(xs), total(ys)
+            for j in range(start + whole, start + values):
+                x += rows[i, j] * flat[j]
+                y += rows[i, j] * flat[length + j]
             out[i, 2 * site], out[i, 2 * site + 1] = x, y
     return out
 

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from aamtrack.kernels.network import BLOCK, UNROLL
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.canvas import Canvas
 from aamtrack.model.combined import POSE
 from aamtrack.model.dense_warps import MeshWarp
 from aamtrack.model.features import CHANNELS
+from aamtrack.model.network import PatchNetwork
 from aamtrack.model.shape import SIMILARITY
 from aamtrack.model.warp import PatchWarp
 
@@ -43,10 +45,31 @@ def check_model(model: Model) -> None:
         _has(judge.offsets, len(judge.offsets), 2)
         _has(judge.mean, points, CHANNELS["dsift"] * len(judge.offsets))
         _has(judge.basis, len(judge.basis), judge.mean.size)
+    if cascade := model.cascade:
+        _require(len(model.levels) == len(cascade.stages))
+        for network in cascade.stages:
+            _check_network(network, points, 2 * points)
+            _require(network.modes <= modes)
+        _check_network(cascade.judge, points, 1)
+        _require(cascade.judge.modes == 0)
     if texture := model.texture:
         _has(texture.reference, points, 2)
         _has(texture.components, len(texture.steps), texture.mean.size)
         _indexes(texture.triangles, points)
+
+
+def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
+    _check_canvas(network.canvas, points)
+    _has(network.offsets, len(network.offsets), 2)
+    groups, inputs, extras = points, CHANNELS["dsift"] * len(network.offsets), network.modes
+    for layer in (network.local, *network.dense):
+        blocks = layer.weights.shape[1]
+        _has(layer.weights, groups, blocks, inputs, BLOCK)
+        _has(layer.scales, groups * blocks * BLOCK)
+        _has(layer.biases, groups * blocks * BLOCK)
+        _require(inputs % UNROLL == 0 and (layer.weights.dtype, layer.scales.dtype) == (np.int8, np.float32))
+        groups, inputs, extras = 1, len(layer.scales) + extras, 0
+    _require(inputs >= outputs)
 
 
 def _check_level(level: Level, points: int, modes: int) -> None:

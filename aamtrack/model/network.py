@@ -1,22 +1,20 @@
 """A small network that reads the patches round the landmarks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.kernels.network import layer
+from aamtrack.kernels.network import run_layers
 from aamtrack.model.canvas import Canvas
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    weights: Floats  # int8, laid out for `kernels.network.layer`
+    weights: Floats  # int8 (groups, blocks, inputs, BLOCK)
     scales: Floats
     biases: Floats
-
-    def __call__(self, inputs: Floats, floor: float = 0.0) -> Floats:
-        return layer(inputs, self.weights, self.scales, self.biases, floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +28,13 @@ class PatchNetwork:
     dense: tuple[Layer, ...]
 
     def __call__(self, patches: Floats, weights: Floats) -> Floats:
-        values = np.concatenate((self.local(patches.reshape(-1)), weights), dtype=np.float32)
-        for hidden in self.dense[:-1]:
-            values = hidden(values)
-        return self.dense[-1](values, -np.inf)
+        return run_layers(patches, weights, *self._packed)
+
+    @cached_property
+    def _packed(self) -> tuple[Floats, Floats, Floats]:
+        layers = self.local, *self.dense
+        return (
+            np.array([layer.weights.shape[:3] for layer in layers]),
+            np.concatenate([layer.weights.ravel() for layer in layers]),
+            np.hstack([np.array([layer.scales, layer.biases]) for layer in layers]),
+        )

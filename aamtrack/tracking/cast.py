@@ -95,12 +95,13 @@ class Cast:
         return good and not self._taken(sighting.shape)
 
     def _resume(self, sighting: Sighting, time: float) -> bool:
-        owners = [track for track in self.missing(time) if track.could_be(sighting, time)]
-        if owners:
+        """Give a face to the lost track that owns it, and say whether one does or yet may."""
+        claims = {track: track.owns(sighting, time) for track in self.missing(time)}
+        if owners := [track for track, claim in claims.items() if claim]:
             max(owners, key=lambda track: track.likeness(sighting)).resume(sighting, time)
             for newcomer in self.present[self.most :] if self.most else ():
                 newcomer.lost = True
-        return bool(owners)
+        return any(claim is not False for claim in claims.values())
 
     def _taken(self, shape: Shape) -> bool:
         return any(overlap(shape, track.sighting.shape) for track in self.present)

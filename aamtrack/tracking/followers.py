@@ -16,7 +16,7 @@ FULL_EFFORT = 2
 # Moves, in face sizes, after which the tracking stage runs again, and after which the coarse one goes first.
 _UNSETTLED, _FAR = 0.02, 0.05
 _TRUST, _ROBUST = 20.0, 2.0
-_REFRESH = 8  # frames between linearisations: appearance changes slowly
+_REFRESH = 16  # frames between linearisations: appearance changes slowly
 _SUDDEN_CHANGE = 0.3  # a look less like the last few frames' than this is another face, or a covered one
 
 

@@ -6,7 +6,7 @@ from aamtrack.kernels.linear import cosine
 from aamtrack.model.appearance import AppearanceModel
 
 TEMPLATE_RATE = 0.15  # the share of each frame in the template
-SIGNATURE_RATE = 0.1  # the share of each refresh in the signature
+SIGNATURE_RATE = 0.3  # the share of each refresh in the signature
 GRADIENT_RATE = 0.5
 
 

@@ -8,7 +8,7 @@ from aamtrack.model.parts import FACE_PARTS
 
 # The motion that is likely to be noise, in face sizes. Eyes and lips have little, so that blinks and speech pass.
 WHOLE_NOISE = 0.003
-PART_NOISE = {"jaw": 0.02, "brow": 0.012, "nose": 0.012, "eye": 0.004, "lips": 0.006}
+PART_NOISE = {"jaw": 0.02, "brow": 0.012, "nose": 0.012, "eye": 0.002, "lips": 0.0025}
 OBJECT_NOISE = 0.005  # for the landmarks of anything but a face
 RATES = np.array([1.0, 20.0, 10.0])  # see `steady`
 

@@ -8,7 +8,9 @@ from aamtrack.tracking.followers import SUCCESS, Follower, Sighting
 from aamtrack.tracking.smoothing import Smoother
 
 SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
-_SAME_PERSON = 0.3  # the least likeness
+# Likeness: strangers in one setting reach 0.24 one time in twenty, and one person after a second falls that low as often.
+_SAME_PERSON, _LIKELY, _STRANGER = 0.33, 0.24, 0.1
+_DOUBT = 0.3  # seconds for which a face that may be a lost track's waits for a clearer frame
 _COAST = 0.1  # seconds for which a velocity is trusted
 _MOMENTUM = 0.8  # the share of the last move that is expected again
 _SMALLEST = 8  # pixels
@@ -31,7 +33,7 @@ def succeeded(sighting: Sighting, image: Image, pixel_aspect: float) -> bool:
 
 
 class Track:
-    """Shapes have x in units of pixel height. Time may run either way."""
+    """Shapes have x in units of pixel height."""
 
     def __init__(self, id: int, follower: Follower, sighting: Sighting, time: float, shot: int, is_face: bool) -> None:
         self.id, self.shot, self._is_face = id, shot, is_face
@@ -43,17 +45,18 @@ class Track:
         self.sighting, self.lost = sighting, False
         self.seen = self.resumed = time
         self.steady = sighting.shape
+        self._doubted: float | None = None  # when a face that may be this one was first found
         self._velocity = 0j
         self._smoother = Smoother(sighting.shape, self._is_face)
 
     def expected(self, time: float) -> Shape:
-        return transform(self.sighting.shape, 1 + 0j, self._velocity * _MOMENTUM * min(abs(time - self.seen), _COAST))
+        return transform(self.sighting.shape, 1 + 0j, self._velocity * _MOMENTUM * min(time - self.seen, _COAST))
 
     def follow(self, follower: Follower, image: Image, time: float, pixel_aspect: float, effort: int) -> None:
         sighting = follower.follow(image, self.expected(time), self.person, effort)
         self.lost = not succeeded(sighting, image, pixel_aspect)
         if not self.lost:
-            seconds = abs(time - self.seen)
+            seconds = time - self.seen
             self._velocity = (_centre(sighting.shape) - _centre(self.sighting.shape)) / seconds
             self.sighting, self.seen, self.steady = sighting, time, self._smoother(sighting.shape, seconds)
 
@@ -65,15 +68,20 @@ class Track:
         look = self.sighting.look
         return self.sighting.confidence if self.person is None or look is None else cosine(look, self.person.signature)
 
-    def could_be(self, sighting: Sighting, time: float) -> bool:
-        """Whether a face found while this track was lost is its own."""
-        last = self.sighting.shape
-        reach = size(last) * (1 + 4 * abs(time - self.seen) * (self.person is not None))
-        return (
-            distance(last, sighting.shape) < reach
-            and 0.5 < abs(similarity(last, sighting.shape)[0]) < 2
-            and self.likeness(sighting) >= _SAME_PERSON
-        )
+    def owns(self, sighting: Sighting, time: float) -> bool | None:
+        """Whether a face found while this track is lost is its own; None while it is too soon to say."""
+        last, likeness = self.sighting.shape, self.likeness(sighting)
+        reach = size(last) * (1 + 4 * (time - self.seen) * (self.person is not None))
+        near = distance(last, sighting.shape) < reach and 0.5 < abs(similarity(last, sighting.shape)[0]) < 2
+        if not near or likeness < _STRANGER:
+            return False
+        if likeness >= _SAME_PERSON:
+            return True
+        self._doubted = time if self._doubted is None else self._doubted
+        if time - self._doubted < _DOUBT:
+            return None
+        # A face that was hidden has had time to turn; one that changed in plain view is somebody else's.
+        return likeness >= _LIKELY and self._doubted - self.seen > _COAST
 
 
 def _centre(shape: Shape) -> complex:

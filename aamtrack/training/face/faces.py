@@ -17,6 +17,7 @@ Example = tuple[Image, Shape]  # grey
 Drawn = TypeVar("Drawn")
 _BATCH, _POOL = 64, 2048
 _FRESH = 16  # new faces a batch: making one costs more than learning from it, so each serves several times
+_BLINKS = 0.12
 _OVERSAMPLING = 1.2  # faces are made larger than the canvas, since cropping blurs them once more
 
 
@@ -45,7 +46,7 @@ class Faces:
         image, shape = self.pick()
         if rng.random() < 0.5:
             image, shape = mirror(image, shape)
-        if rng.random() < 0.12:
+        if rng.random() < _BLINKS:
             image, shape = close_eyes(image, shape, rng)
         image, shape = repose(image, shape, self.mean, self.face, self.side, rng, self.reshaping)
         if rng.random() < 0.1:

@@ -64,7 +64,7 @@ def train_stage(faces: Faces, model: ShapeModel, recipe: StageRecipe) -> PatchNe
         truths = np.array([view.to_canvas(face.truth) for view, face in zip(views, batch, strict=True)])
         shapes = np.array([view.to_canvas(start) for view, start in zip(views, starts, strict=True)])
         for _ in range(_PASSES):
-            shapes, weights = modes.nearest(shapes)
+            shapes, weights = map(np.array, zip(*map(modes.nearest, shapes), strict=True))
             patches = np.array([view.patches(shape, offsets) for view, shape in zip(views, shapes, strict=True)])
             learner = learner or Learner(patches, recipe.modes, (*recipe.widths, model.mean.size), rng)
             values = learner.forward(patches, weights)
@@ -79,11 +79,13 @@ def train_stage(faces: Faces, model: ShapeModel, recipe: StageRecipe) -> PatchNe
     return PatchNetwork(canvas, offsets, recipe.modes, *learner.export(unit))
 
 
+def _direction(errors: Floats) -> Floats:
+    return errors / np.sqrt((errors**2).sum(axis=2, keepdims=True) + _ROUNDING**2)
+
+
 def _slope(errors: Floats, gap_weight: float) -> Floats:
     """The gradient of the mean point distance, plus that of the error in the eyes' and mouth's gaps."""
-    slope = errors / np.sqrt((errors**2).sum(axis=2, keepdims=True) + _ROUNDING**2)
-    gaps = errors[:, _UPPER, 1] - errors[:, _LOWER, 1]
-    pull = gap_weight * gaps / np.sqrt(gaps**2 + _ROUNDING**2)
-    slope[:, _UPPER, 1] += pull
-    slope[:, _LOWER, 1] -= pull
+    slope, pull = _direction(errors), gap_weight * _direction(errors[:, _UPPER] - errors[:, _LOWER])
+    slope[:, _UPPER] += pull
+    slope[:, _LOWER] -= pull
     return (slope / len(errors)).reshape(len(errors), -1).astype(np.float32)
