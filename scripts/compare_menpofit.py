@@ -83,14 +83,16 @@ def compare(job, theirs, model_file):
         return 100 * np.mean([error(np.array(shape), truth, True) for shape, truth in zip(shapes, truths, strict=True)])
 
     print(f"the starts' error is {mean_error(starts):.2f}\n")
-    print("| fitter | error | menpofit's | ms | menpofit's | faster |\n" + "| --- " * 6 + "|")
+    print("| fitter | error | without prior | menpofit's | ms | menpofit's | faster |\n" + "| --- " * 7 + "|")
     for name, peer in theirs["fits"].items():
         fitter = aamtrack.Fitter(model, *name.split())
         fitter.fit(images[0], starts[0])
         began = time.process_time()
         shapes = [fitter.fit(image, start).shape for image, start in zip(images, starts, strict=True)]
         ms, peer_ms = (1000 * seconds / len(images) for seconds in (time.process_time() - began, peer["cpu"]))
-        errors = f"{mean_error(shapes):.2f} | {mean_error(peer['shapes']):.2f}"
+        free = aamtrack.Fitter(model, *name.split(), prior=0)  # as menpofit fits by default
+        unheld = [free.fit(image, start).shape for image, start in zip(images, starts, strict=True)]
+        errors = " | ".join(f"{mean_error(found):.2f}" for found in (shapes, unheld, peer["shapes"]))
         print(f"| {name} | {errors} | {ms:.1f} | {peer_ms:.0f} | {peer_ms / ms:.0f}x |", flush=True)
 
 

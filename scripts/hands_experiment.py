@@ -4,7 +4,6 @@ python scripts/hands_experiment.py HANDS_FOLDER
 """
 
 import sys
-import time
 from itertools import groupby
 
 import numpy as np
@@ -24,7 +23,8 @@ MODELS = {
     "patch AAM, supervised descent": {"descent": "mean-template"},
 }
 REPEATS = 10
-SHIFTS = (0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3)  # in hand sizes
+SHIFTS = (0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)  # in hand sizes
+BANDS = {"error under 8%": (0, THRESHOLD), "8 to 15%": (THRESHOLD, 0.15), "over 15%": (0.15, np.inf)}
 BEARINGS = np.c_[np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)]
 
 
@@ -34,45 +34,44 @@ def folds(hands):
         yield [hand for hand in hands if not hand.name.startswith(person)], list(own)
 
 
-def shifted_errors(fitter, hands, shift):
+def shifted_fits(fitter, hands, shift):
     """From the mean shape aligned to the truth, then moved by `shift` in eight directions."""
     for hand in hands:
         start = align(fitter.model.shape.mean, hand.shape)
         for bearing in BEARINGS:
-            yield fitter.fit(hand.image, start + shift * size(hand.shape) * bearing, truth=hand.shape).final_error
+            yield fitter.fit(hand.image, start + shift * size(hand.shape) * bearing, truth=hand.shape)
 
 
 def measure(hands, recipe):
-    """A row of the table of errors, and one of the table of capture."""
-    initial, final, cpu, shifted = [], [], 0.0, {shift: [] for shift in SHIFTS}
+    """A row for each table: of errors, of capture and of confidence."""
+    initial, final, seconds, shifted = [], [], 0.0, {shift: [] for shift in SHIFTS}
     for seed, (others, own) in enumerate(folds(hands)):
-        model = aamtrack.train(others, **recipe)
-        began = time.process_time()
-        result = aamtrack.evaluate(model, own, repeats=REPEATS, seed=seed)
-        cpu += time.process_time() - began
+        result = aamtrack.evaluate(aamtrack.train(others, **recipe), own, repeats=REPEATS, seed=seed)
         initial += list(result.initial_errors)
         final += list(result.errors)
-        for shift, errors in shifted.items():
-            errors += shifted_errors(result.fitter, own, shift)
+        seconds += result.seconds
+        for shift, fits in shifted.items():
+            fits += shifted_fits(result.fitter, own, shift)
     errors = [f"{100 * value:.2f}" for value in (np.mean(initial), np.mean(final), np.median(final))]
-    errors += [f"{100 * failure_rate(np.array(final)):.1f}", f"{1000 * cpu / len(final):.1f}"]
-    return errors, [f"{100 * np.mean(np.array(errors) <= THRESHOLD):.0f}" for errors in shifted.values()]
-
-
-def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print()
+    errors += [f"{100 * failure_rate(np.array(final)):.1f}", f"{1000 * seconds / len(final):.1f}"]
+    capture = [f"{100 * np.mean([fit.final_error <= THRESHOLD for fit in fits]):.0f}" for fits in shifted.values()]
+    outcomes = [(fit.final_error, fit.success) for fits in shifted.values() for fit in fits]
+    bands = [[success for error, success in outcomes if low <= error < high] for low, high in BANDS.values()]
+    return errors, capture, [f"{sum(band)} of {len(band)}" for band in bands]
 
 
 def main(folder):
     hands = load_dataset(folder, margin=0.75)
     with threadpool_limits(1):
-        results = {name: measure(hands, recipe) for name, recipe in MODELS.items()}
-    header = ["model", "start", "mean error", "median", "failures, %", "ms a fit"]
-    print_table(header, [[name, *errors] for name, (errors, _) in results.items()])
-    header = ["shift, % of size", *(f"{100 * shift:g}" for shift in SHIFTS)]
-    print_table(header, [[name, *capture] for name, (_, capture) in results.items()])
+        results = [measure(hands, recipe) for recipe in MODELS.values()]
+    headers = (
+        ["model", "start", "mean error", "median", "failures, %", "ms a fit"],
+        ["shift, % of size", *(f"{100 * shift:g}" for shift in SHIFTS)],
+        ["reported as a success", *BANDS],
+    )
+    for header, rows in zip(headers, zip(*results, strict=True), strict=True):
+        named = [[name, *row] for name, row in zip(MODELS, rows, strict=True)]
+        print("".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *named)))
 
 
 if __name__ == "__main__":

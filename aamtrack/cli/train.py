@@ -10,6 +10,7 @@ import typer
 
 from aamtrack.cli import data_options as shared
 from aamtrack.cli.data_options import numbers, text_option, words
+from aamtrack.cli.options import use_one_math_thread
 from aamtrack.cli.progress import progress
 from aamtrack.errors import AamtrackError
 
@@ -53,6 +54,7 @@ def train(
 
     A LIST is one value for all scales, or one for each, apart by commas.
     """
+    use_one_math_thread()
     from aamtrack.datasets import read_shape
     from aamtrack.datasets.text_formats import read_triangles
     from aamtrack.files import check_outputs

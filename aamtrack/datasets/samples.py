@@ -28,9 +28,6 @@ class Sample:
         """Points of `image`, in the pixels of the image that it was cut from."""
         return points * self.scale + self.origin
 
-    def from_source(self, points: Floats) -> Floats:
-        return (points - self.origin) / self.scale
-
 
 Crop = Callable[..., Sample]  # crop_sample with its margin and diagonal set
 

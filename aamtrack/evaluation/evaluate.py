@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from aamtrack.arrays import Floats
 from aamtrack.datasets import Sample, load_dataset
@@ -34,14 +36,16 @@ class Evaluation:
     fits: list[Fit]  # in the cropped images
     names: list[str]
     missed: list[str]  # the objects for which the detector gave no start
-    seconds: float  # in all the fits, without their confidence
+    seconds: float  # of CPU time in all the fits, without their confidence
     threshold: float
-    initial_errors: Floats = field(init=False)
-    errors: Floats = field(init=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "initial_errors", np.array([fit.initial_error for fit in self.fits]))
-        object.__setattr__(self, "errors", np.array([fit.final_error for fit in self.fits]))
+    @cached_property
+    def initial_errors(self) -> Floats:
+        return np.array([fit.initial_error for fit in self.fits])
+
+    @cached_property
+    def errors(self) -> Floats:
+        return np.array([fit.final_error for fit in self.fits])
 
     def with_misses(self, errors: Floats) -> Floats:
         """A missed object counts as a failure, but has no error to average."""
@@ -98,7 +102,8 @@ def evaluate(
     """
     chosen = Fitter(as_model(model), fitter, direction, **tuning)
     samples = load_to_evaluate(chosen.model, data, group=group, tracks=tracks, face_ids=face_ids, progress=progress)
-    return evaluate_on(chosen, samples, starts, noise, repeats, seed, threshold, progress)
+    with threadpool_limits(1, "blas"):  # a fit's products are too small to share out
+        return evaluate_on(chosen, samples, starts, noise, repeats, seed, threshold, progress)
 
 
 def load_to_evaluate(model: Model, data: Data, **options: Any) -> list[Sample]:
@@ -136,9 +141,9 @@ def evaluate_on(
                 shapes = [start] if (start := detected(model, sample.image, sample.shape)) is not None else []
             else:
                 shapes = [perturbed(model.shape.mean, sample.shape, deviations, rng) for _ in range(repeats)]
-            began = time.perf_counter()
+            began = time.thread_time()
             fits += [fitter.fit(sample.image, shape, truth=sample.shape) for shape in shapes]
-            seconds += time.perf_counter() - began
+            seconds += time.thread_time() - began
             names += [sample.name] * len(shapes)
             missed += [sample.name] * (not shapes)
             advance()

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import aamtrack
 from aamtrack.arrays import Floats, Shape
@@ -77,7 +79,10 @@ def train(
     settings = dict(locals())
     source = {name: settings.pop(name) for name in ("data", "group", "tracks", "face_ids", "progress")}
     recipe = make_recipe(**settings)
-    return train_on(load_for(recipe, **source), recipe, data, progress)
+    # Most products are small, and on a busy machine BLAS's threads make them several times slower.
+    import_module("scipy.linalg")  # it has its own BLAS, which can be limited only once it is loaded
+    with threadpool_limits(1, "blas"):
+        return train_on(load_for(recipe, **source), recipe, data, progress)
 
 
 def load_for(recipe: Recipe, data: Data, **options: Any) -> list[Sample]:

@@ -87,7 +87,6 @@ def test_a_model_of_one_person_from_a_video_and_its_tracks(run):
     assert len(pairs) > 0.95 * len(general)
     assert np.mean([np.abs(a.landmarks - b.landmarks) for a, b in pairs]) < 1
     assert pairs[0][1].pose is not None
-    for model in ("person.npz", "default", "default --no-cascade"):
-        summary = json.loads(run(f"evaluate {model} --starts detector --json", clip)) if "person" in model else None
-        summary = summary or json.loads(run(f"evaluate {model} --json", clip))
+    for options in ("person.npz --starts detector", "default", "default --no-cascade"):
+        summary = json.loads(run(f"evaluate --json {options}", clip))
         assert summary["final_error"] < 0.6 * summary["initial_error"] and summary["missed"] < 0.1 * len(general)
