@@ -64,7 +64,7 @@ class Cast:
                 if self._usable(sighting, image, _CONVINCED) and not self._resume(sighting, time):
                     self.add(sighting, time)
             if self.full:
-                break
+                return
 
     def add(self, sighting: Sighting, time: float) -> Track:
         self.tracks.append(Track(self._next_id, self.follower, sighting, time, self.shot, self.is_face))

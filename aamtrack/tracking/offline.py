@@ -14,7 +14,7 @@ from aamtrack.tracking.tracker import Tracker
 
 _EVERY, _EVERY_EMPTY = 2.0, 1.0  # seconds between scans, with and without somebody in view
 _FEWEST_HELD, _MOST_HELD = 24, 240  # frames
-_USUAL_PIXELS, _USUAL_HELD, _MOST_PIXELS = 50e6, 64, 200e6  # in all the frames held
+_USUAL_PIXELS, _USUAL_HELD, _MOST_PIXELS = 36e6, 44, 200e6  # in all the frames held
 
 
 class _Held(NamedTuple):

@@ -62,7 +62,7 @@ class Tracker:
         self._timestamp, self._placed = math.inf, 0.0
         self._lens, self._shots = Lens(0, 0), Shots()
         self._background = background_scans
-        self._scanner: ThreadPoolExecutor | None = None
+        self._scanner = ThreadPoolExecutor(1, "aamtrack-detector")
         self._scanning: Future[list[Box]] | None = None
 
     @property
@@ -102,13 +102,11 @@ class Tracker:
             follower.warm_up(image, start)
         Smoother(start, self.model.is_face)(start, _USUAL_STEP)
         if self.model.is_face:
-            detector()
+            self._scanner.submit(detector).result()
 
     def close(self) -> None:
-        """Let the detector's thread end."""
-        if self._scanner is not None:
-            self._scanner.shutdown(wait=False, cancel_futures=True)
-        self._scanner = self._scanning = None
+        """End the detector's thread. The tracker cannot be used after this."""
+        self._scanner.shutdown(wait=False, cancel_futures=True)
 
     # The steps of `update`, which `offline.track_pictures` puts together differently.
 
@@ -135,10 +133,10 @@ class Tracker:
             self._first = None
 
     def scan(self, image: Image, scans: list[Scan]) -> None:
-        self.admit(image, run_scans(image, scans, self._aspect))
+        """One at a time, to stop once there are enough faces. They all use the one detector, which keeps much memory."""
+        self.admit(image, (box for scan in scans for box in self.scan_later(image, [scan]).result()))
 
     def scan_later(self, image: Image, scans: list[Scan]) -> Future[list[Box]]:
-        self._scanner = self._scanner or ThreadPoolExecutor(1, "aamtrack-detector")
         return self._scanner.submit(list, run_scans(image, scans, self._aspect))
 
     def admit(self, image: Image, boxes: Iterable[Box]) -> None:

@@ -1,0 +1,64 @@
+import time
+
+import numpy as np
+import pytest
+from composites import RATE, as_camera, as_file, backdrop, id_at, ids, paste
+
+import aamtrack
+from aamtrack.sources.photos import ArrayPicture
+from aamtrack.tracking.offline import track_pictures
+
+
+def with_newcomer(head, face, arrival, count):
+    first = paste(backdrop(), head, 0, 110, 180)
+    return [first] * arrival + [paste(first, head, 0, 350, 180, face)] * (count - arrival)
+
+
+@pytest.mark.parametrize(("face", "seconds"), [(80, 0.5), (50, 2)])
+@pytest.mark.parametrize("arrival", [1, 14])
+def test_a_newcomer_is_picked_up_in_time(astronaut, face, seconds, arrival):
+    frames = as_camera(with_newcomer(astronaut, face, arrival, arrival + int(seconds * RATE)))
+    assert id_at(frames[-1], 350, 180) == 1
+
+
+@pytest.mark.parametrize("arrival", [1, 37, 61, 97])
+def test_in_a_file_a_track_reaches_back_to_its_first_frame(astronaut, arrival):
+    assert ids(as_file(with_newcomer(astronaut, 50, arrival, 100))) == [[0]] * arrival + [[0, 1]] * (100 - arrival)
+
+
+def test_min_face_sets_the_size(astronaut):
+    scenes = [paste(backdrop(), astronaut, 0, 240, 180, 30)] * 3
+    assert ids(as_file(scenes)) == [[]] * 3
+    assert ids(as_file(scenes, min_face=28)) == [[0]] * 3
+
+
+def test_the_same_frames_give_the_same_results(astronaut):
+    scenes = with_newcomer(astronaut, 60, 20, 80)
+    first, second = ([face.landmarks for faces in as_file(scenes) for face in faces] for _ in range(2))
+    assert np.array_equal(first, second)
+
+
+def test_frames_are_held_for_a_bounded_time_and_survive_an_error():
+    read = []
+
+    def pictures():
+        for index in range(400):
+            read.append(index)
+            yield ArrayPicture(index + 1, index / RATE, np.zeros((48, 64), np.uint8))
+        raise aamtrack.AamtrackError("damage")
+
+    delays = []
+    with pytest.raises(aamtrack.AamtrackError, match="damage"):
+        for frame in track_pictures(pictures(), aamtrack.Tracker()):
+            delays.append(len(read) - frame.number)
+    assert len(delays) == 400
+    assert max(delays) <= 240
+
+
+def test_background_scans_find_faces_too(astronaut):
+    scene, tracker = paste(backdrop(), astronaut, 0, 240, 180), aamtrack.Tracker(background_scans=True)
+    assert tracker.update(scene) == []
+    deadline = time.monotonic() + 60
+    while not (faces := tracker.update(scene)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert id_at(faces, 240, 180) == 0
