@@ -47,7 +47,7 @@ def make_warp(recipe: Recipe, scale: ScaleRecipe, canvas: Canvas) -> Warp:
         pixels = pixels[covers(pixels, vertices @ reference, triangles)]
     if len(pixels) < _FEWEST_PIXELS:
         raise AamtrackError(
-            f"at scale {scale.scale:g} the object covers only {len(pixels)} samples: raise the diagonal"
+            f"at scale {scale.scale:g} the object covers only {len(pixels)} samples: change the diagonal or spacing"
         )
     if recipe.kind.startswith("linear"):
         return LinearWarp(reference, pixels)

@@ -168,6 +168,13 @@ def test_real_files(data, path, count, first):
     np.testing.assert_allclose(samples[0].to_source(samples[0].shape)[0], first)
 
 
+def test_real_asf(data):
+    samples = load_dataset(data / "formats/asf")
+    height, width = cv2.imread(str(samples[0].files[0])).shape[:2]
+    assert len(samples) == 12 and (7, 0) in samples[0].edges
+    np.testing.assert_allclose(samples[0].to_source(samples[0].shape)[0], (0.31251052 * width, 0.37090045 * height))
+
+
 def test_real_ljson(data):
     (pupils,) = read_labels(data / "formats/ljson/sample.ljson", "pupils")
     assert pupils.points.tolist() == [[265, 265], [328, 265]]
