@@ -73,14 +73,14 @@ def latency(source, *, scanning=False, record_in=None, window=False):
     return f"{times} {np.mean(faces):6.2f} {counts.frames:7} {counts.dropped:8} {counts.trimmed:8}"
 
 
-def ages(source, frames):
+def ages(source):
     """How old each frame is when a slow reader gets it, by the source's own schedule, in frame times."""
     with Camera(source) as camera:
         start, found = time.perf_counter(), []
-        for picture in islice(camera, frames):
+        for picture in camera:
             found.append((time.perf_counter() - start - picture.timestamp) * RATE)
             time.sleep(SLOW_READER + 0.001)  # out of step with the source, to meet every phase of it
-    return np.array(found)
+    return np.array(found[:-1])  # the last frame ages only because the source has ended
 
 
 def main():
@@ -98,7 +98,7 @@ def main():
         print(f"{'capture to result, ms':22}  median     99%   worst  faces  frames  dropped  trimmed")
         for label, options in runs.items():
             print(f"{label:22} {latency(source, **options)}", flush=True)
-        found = ages(source, round(arguments.seconds / SLOW_READER))
+        found = ages(source)
         print(f"A reader that takes 100 ms gets frames {found.mean():.2f} frame times old, at worst {found.max():.2f}.")
 
 

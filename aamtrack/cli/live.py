@@ -1,5 +1,6 @@
 """`aamtrack live`."""
 
+import gc
 import logging
 import re
 import signal
@@ -97,6 +98,7 @@ def live(
         stack.callback(tracker.close)
         loop = LiveLoop(camera, tracker, budget=budget and budget / 1000, duration=duration)
         loop.warm_up(drawing=bool(video) or not no_window)
+        gc.freeze()  # a full collection over the loaded libraries would stop every thread for a frame or two
         stack.callback(loop.statistics.report)
         if csv:
             sinks.append(stack.enter_context(csv_recorder(csv, tracker.model)))
