@@ -1,5 +1,6 @@
 """Running jobs on a Dask cluster whose workers see the same files at the same paths."""
 
+import asyncio
 import logging
 from collections.abc import Iterator, Sequence
 
@@ -7,18 +8,25 @@ from aamtrack.batch.job import Job, Outcome
 from aamtrack.batch.run import run_job_among_others
 from aamtrack.errors import AamtrackError
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 5
 
 
 def run_on_cluster(jobs: Sequence[Job], address: str) -> Iterator[tuple[Job, Outcome]]:
     """Yield each job as it ends. The scheduler gives a lost worker's job to another, which starts it afresh."""
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client, KilledWorker, Security, as_completed
+        from distributed.comm import connect
     except ImportError:
         raise AamtrackError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each failure is reported below, in one line
+    for name in ("distributed", "distributed.client"):  # each failure is reported below, in one line
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+
+    async def knock() -> None:
+        await (await connect(address, timeout=_CONNECT_SECONDS, **Security().get_connection_args("client"))).close()
+
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        asyncio.run(knock())  # a Client that fails to connect stalls, and prints a traceback, when it is collected
+        client = Client(address, set_as_default=False)
     except (OSError, ValueError):
         raise AamtrackError(f"{address}: no Dask scheduler answers there; start one with `dask scheduler`") from None
     with client:

@@ -9,8 +9,12 @@ from pathlib import Path
 
 from aamtrack.batch import receipts
 from aamtrack.batch.job import Job, Settings
+from aamtrack.errors import AamtrackError
+from aamtrack.files import naming_errors
 from aamtrack.sources.recordings import Recording
 from aamtrack.sources.suffixes import OVERLAY_SUFFIX
+
+_OUR_HEADERS = (b"frame,face_id,timestamp,confidence,success,x_0,", b"scorer,aamtrack,")
 
 
 def plan_jobs(recordings: Sequence[Recording], settings: Settings, folder: Path, overlay: bool) -> list[Job]:
@@ -34,6 +38,15 @@ def plan_jobs(recordings: Sequence[Recording], settings: Settings, folder: Path,
         )
         for recording in recordings
     ]
+
+
+def check_not_foreign(job: Job) -> None:
+    """Users keep tables of their own beside their videos, under the very name that aamtrack picks by default."""
+    if job.csv and job.csv.is_file() and job.csv.parent.resolve() in (Path.cwd(), job.recording.path.parent.resolve()):
+        with naming_errors(job.csv, "read it"), open(job.csv, "rb") as file:
+            head = file.read(100)
+        if not any(ours.startswith(head[: len(ours)]) for ours in _OUR_HEADERS):
+            raise AamtrackError(f"{job.csv}: aamtrack did not write this file; move it, or use --csv or --out-dir")
 
 
 def _earlier_names(recordings: Sequence[Recording], earlier: dict[str, dict[str, object]]) -> dict[Recording, str]:

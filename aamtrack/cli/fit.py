@@ -14,7 +14,7 @@ from aamtrack.errors import AamtrackError
 
 def fit(
     images: Annotated[
-        list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", help="Photos, or folders with photos under them.")
+        list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER", help="Photos, or folders with photos under them.")
     ],
     csv: Annotated[Path, typer.Option(metavar="FILE", help="The landmarks; - is standard output.")] = Path("-"),
     jobs: Annotated[

@@ -40,7 +40,7 @@ def _bar(label: str, total: int | None, unit: str) -> Iterator[Callable[[int], N
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TextColumn(unit)
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)
     # No refresh thread: it would compete with the tracker for the GIL.
     with Progress(
         *columns, TimeRemainingColumn(), console=console, transient=True, auto_refresh=False, redirect_stdout=False

@@ -14,7 +14,7 @@ from aamtrack.errors import AamtrackError
 
 def track(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Videos, folders of videos, or an image sequence.")
+        list[str], typer.Argument(metavar="SOURCE", help="Videos, folders of videos, or an image sequence.")
     ],
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="The tracks; - is standard output.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="The overlay video: .mp4, .mov or .mkv.")] = None,
@@ -57,7 +57,7 @@ def track(
     options.use_one_math_thread()
     load_tracking_libraries()
     from aamtrack.batch.job import Job, Settings
-    from aamtrack.batch.plan import plan_jobs
+    from aamtrack.batch.plan import check_not_foreign, plan_jobs
     from aamtrack.files import check_input, check_outputs, make_folder
     from aamtrack.outputs.video_writer import check_video_name
     from aamtrack.sources.recordings import find_recordings
@@ -83,6 +83,9 @@ def track(
     check_outputs((output for job in planned for output in job.outputs), inputs)
     if csv:
         check_table_name(csv)
+    else:
+        for job in planned:
+            check_not_foreign(job)
     if video:
         check_video_name(video)
 

@@ -19,8 +19,8 @@ from aamtrack.errors import AamtrackError
 from aamtrack.files import check_input, naming_errors
 from aamtrack.outputs.csv_writer import OPENING_COLUMNS, POSE_COLUMNS
 
-_NEEDED = ("frame", "timestamp", "confidence", "success")
-_OPTIONAL = tuple(name.lower() for name in ("face_id", *POSE_COLUMNS, *OPENING_COLUMNS))
+_LEADING = ("frame", "face_id", "timestamp", "confidence", "success")
+_SCALARS = tuple(name.lower() for name in (*_LEADING, *POSE_COLUMNS, *OPENING_COLUMNS))
 _HEADER_WITHIN = 100  # lines
 _LONGEST_LINE = 1_000_000
 _ROWS_AT_ONCE = 2000
@@ -46,7 +46,10 @@ class Tracks:
 
 
 def read_tracks(path: str | Path, *, landmarks: bool = True) -> Tracks:
-    """Read a .csv or .csv.gz. With `landmarks=False` they are left out, which is several times faster."""
+    """Read a .csv or .csv.gz, for its landmarks or, with `landmarks=False`, only for the series over time.
+
+    Other tools' landmark files may lack `timestamp` and `confidence`, which then read as 0 and as `success`.
+    """
     check_input(path)
     opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
     with naming_errors(path, "read it"), opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
@@ -61,10 +64,10 @@ class _Parser:
         self._path = path
         self._header_line, delimiter, self._header = self._find_header(file)
         self._reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-        self._scalars = [name for name in _NEEDED + _OPTIONAL if name in self._header]
+        self._scalars = [name for name in _SCALARS if name in self._header]
         self._points = len(list(takewhile(lambda i: f"x_{i}" in self._header, count()))) if with_landmarks else 0
         self._names = self._scalars + [f"{axis}_{point}" for point in range(self._points) for axis in "xy"]
-        for name in (*_NEEDED, *self._names, *["x_0"] * with_landmarks):
+        for name in ("frame", "success", *(["x_0"] if with_landmarks else ["timestamp", "confidence"]), *self._names):
             if name not in self._header:
                 raise self._error(self._header_line, f"there is no column {name}")
             if self._header.count(name) > 1:
@@ -78,9 +81,9 @@ class _Parser:
                 raise AamtrackError(f"{self._path}: not UTF-8 text; in a spreadsheet, save it as CSV UTF-8")
             for delimiter in ",;\t|":
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if sum(name in _NEEDED for name in _names(cells)) >= 3:
+                if len({*_LEADING, "x_0"}.intersection(_names(cells))) >= 3:
                     return number, delimiter, _names(cells)
-        raise AamtrackError(f"{self._path}: not a tracks CSV: it has no header with {', '.join(_NEEDED)}")
+        raise AamtrackError(f"{self._path}: not a tracks CSV: it has no header with {', '.join(_LEADING)}")
 
     def _rows(self) -> Iterator[tuple[int, Sequence[str]]]:
         """The line number and the wanted cells of each row."""
@@ -139,7 +142,8 @@ class _Parser:
         order = np.lexsort((ids, table[:, 0]))  # a spreadsheet may have sorted the rows
         table, ids, lines = table[order], ids[order], np.array(line_numbers)[order]
         columns = dict(zip(self._scalars, table.T, strict=False))
-        frame, timestamp, confidence, success = (columns[name] for name in _NEEDED)
+        frame, success = columns["frame"], columns["success"]
+        timestamp, confidence = columns.get("timestamp", np.zeros(len(table))), columns.get("confidence", success)
         landmarks = table[:, len(self._scalars) :].reshape(len(table), self._points, 2)
         found = success == 1
         ids = np.where(~found & np.isnan(ids), -1, ids)

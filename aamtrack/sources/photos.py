@@ -14,6 +14,8 @@ from aamtrack.files import files_in, naming_errors
 from aamtrack.sources.suffixes import PHOTO_SUFFIXES as PHOTO_SUFFIXES
 from aamtrack.sources.suffixes import VIDEO_SUFFIXES
 
+_MOST_MEGAPIXELS = 250
+
 
 def read_photo(path: str | Path, grey: bool = False, *, upright: bool = True) -> Image:
     """A photo as 8-bit BGR or grey, turned as its EXIF data asks unless `upright` is false."""
@@ -30,11 +32,11 @@ def read_photo(path: str | Path, grey: bool = False, *, upright: bool = True) ->
     try:
         image = cv2.imdecode(content, flags if upright else flags | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
-        raise AamtrackError(f"{path}: the photo is damaged, or has over a billion pixels") from None
+        raise AamtrackError(f"{path}: the photo is damaged, or far too large") from None
     if image is None:
         raise AamtrackError(f"{path}: not a photo in a known format (JPEG, PNG, TIFF, BMP, WebP), or damaged")
-    if max(image.shape[:2]) > MAX_SIDE:
-        raise AamtrackError(f"{path}: a photo may have at most {MAX_SIDE} pixels a side")
+    if max(image.shape[:2]) > MAX_SIDE or image.shape[0] * image.shape[1] > _MOST_MEGAPIXELS * 1e6:
+        raise AamtrackError(f"{path}: a photo may have at most {_MOST_MEGAPIXELS} megapixels, and {MAX_SIDE} a side")
     picture = ArrayPicture(1, 0.0, _as_8_bit(image))
     return picture.grey if grey else picture.bgr
 

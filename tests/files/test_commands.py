@@ -7,7 +7,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 import numpy as np
@@ -87,6 +90,7 @@ def test_an_image_sequence_to_deeplabcut_with_an_overlay(tmp_path, portrait):
         ("track a.mp4 text.mp4 --csv kept.csv", "use --out-dir"),
         ("track --csv a.mp4 text.mp4", "--csv needs a name for the table"),
         ("track a.mp4 --out-dir kept.csv", "cannot make this folder"),
+        ("track kept.mp4", "kept.csv: aamtrack did not write this file"),
         ("track 0", "aamtrack live"),
         ("fit kept.csv --csv kept.csv", "also an input"),
         ("fit a.mp4 --csv kept.csv", "use `track`"),
@@ -96,6 +100,7 @@ def test_an_image_sequence_to_deeplabcut_with_an_overlay(tmp_path, portrait):
 )
 def test_bad_input_gets_one_line_and_changes_nothing(tmp_path, arguments, message):
     shutil.copy(ONE_FACE, tmp_path / "a.mp4")
+    shutil.copy(ONE_FACE, tmp_path / "kept.mp4")
     (tmp_path / "text.mp4").write_text("words")
     (tmp_path / "kept.csv").write_text("earlier")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
@@ -185,6 +190,16 @@ def test_python_refuses_bad_input_at_once(tmp_path, portrait):
     ]:
         with pytest.raises(aamtrack.AamtrackError, match=cause):
             call()
+
+
+def test_python_tracks_a_url(demo):
+    handler = partial(SimpleHTTPRequestHandler, directory=ONE_FACE.parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        frames = list(aamtrack.track(f"http://127.0.0.1:{server.server_port}/{ONE_FACE.name}"))
+        server.shutdown()
+    landmarks = [face.landmarks for frame in frames for face in frame.faces]
+    assert np.abs(landmarks - read_tracks(demo[0]).landmarks).max() < 0.0051
 
 
 def test_a_video_without_faces_has_a_row_for_each_frame(tmp_path):

@@ -135,6 +135,13 @@ def test_a_file_saved_again_reads_the_same(tracks, form):
     assert [result.columns[name.lower()][0] for name in POSE] == list(face(0).pose)
 
 
+def test_another_tools_landmarks_need_no_times(tmp_path):
+    (path := tmp_path / "a.csv").write_text("frame,success,x_0,x_1,y_0,y_1\n4,1,1,2,3,4\n")
+    assert read_tracks(path).landmarks.tolist() == [[[1, 3], [2, 4]]]
+    with pytest.raises(AamtrackError, match="no column timestamp"):
+        read_tracks(path, landmarks=False)
+
+
 def test_a_compressed_file(tracks):
     (packed := tracks.with_suffix(".csv.gz")).write_bytes(gzip.compress(tracks.read_bytes()))
     assert read_tracks(packed).landmarks.shape == (5, 68, 2)
