@@ -13,9 +13,9 @@ from aamtrack.tracking.person import Person
 SUCCESS = 0.5  # the least confidence of a successful fit
 FULL_EFFORT = 2
 
-# Moves, in face sizes, after which the tracking stage runs again, and after which the coarse one goes first.
-_UNSETTLED, _FAR = 0.02, 0.05
-_TRUST, _ROBUST = 20.0, 2.0
+_FAR = 0.06  # in face sizes: a longer move is made again, with the coarse stage first
+_TRUST = 20.0  # in the cascade's shape over the template's
+_ROBUST = 2.0  # see LucasKanade
 _REFRESH = 16  # frames between linearisations: appearance changes slowly
 _SUDDEN_CHANGE = 0.3  # a look less like the last few frames' than this is another face, or a covered one
 
@@ -74,8 +74,7 @@ class CascadeFollower:
         self.name = self._fitter.name
 
     def find(self, image: Image, start: Shape) -> Sighting:
-        shape = self._fitter.coarse.run(image, start, 3, self._aspect)
-        view, shape = self._descend(image, self._fitter.tracking.run(image, shape, 1, self._aspect))
+        view, shape = self._approach(image, start, 3)
         model = self._level.appearance
         _, look = model.explain(view.appearance(self._level.warp, shape) - model.mean)
         return Sighting(view.to_image(shape), self._fitter.judge(view, shape), look)
@@ -86,20 +85,15 @@ class CascadeFollower:
 
     def follow(self, image: Image, start: Shape, person: Person | None, effort: int) -> Sighting:
         assert person is not None
-        view, shape = self._descend(image, start)
-        moved = distance(shape, view.to_canvas(start)) / view.canvas.size
+        view, shape = self._descend(image, start, 2 if effort == FULL_EFFORT else 1)
         confidence = self._fitter.judge(view, shape)
-        if effort == FULL_EFFORT and (moved > _FAR or confidence < SUCCESS):
-            nearer = self._fitter.coarse.run(image, start, 2, self._aspect)
-            view, shape = self._descend(image, self._fitter.tracking.run(image, nearer, 1, self._aspect))
-            confidence = self._fitter.judge(view, shape)
-        elif effort and moved > _UNSETTLED:
-            shape = self._fitter.tracking.move(view, shape)
+        if effort and (confidence < SUCCESS or distance(shape, view.to_canvas(start)) > _FAR * view.canvas.size):
+            view, shape = self._approach(image, start, 2)
             confidence = self._fitter.judge(view, shape)
         return self._finish(view, shape, confidence, person) if confidence >= SUCCESS else Sighting(start, confidence)
 
     def warm_up(self, image: Image, start: Shape) -> None:
-        self._finish(*self._descend(image, start), distance(start, start), self.meet(self.find(image, start)))
+        self._finish(*self._descend(image, start, 1), distance(start, start), self.meet(self.find(image, start)))
 
     def _finish(self, view: View, shape: Shape, confidence: float, person: Person) -> Sighting:
         """One Lucas-Kanade step against the person's own template."""
@@ -112,9 +106,16 @@ class CascadeFollower:
         person.learn(step.residual)
         return Sighting(view.to_image(step.shape), confidence, look)
 
-    def _descend(self, image: Image, start: Shape) -> tuple[View, Shape]:
+    def _approach(self, image: Image, start: Shape, coarse_steps: int) -> tuple[View, Shape]:
+        shape = self._fitter.coarse.run(image, start, coarse_steps, self._aspect)
+        return self._descend(image, self._fitter.tracking.run(image, shape, 1, self._aspect), 2)
+
+    def _descend(self, image: Image, start: Shape, steps: int) -> tuple[View, Shape]:
         view = View(image, start, self._level.canvas, "dsift", self._aspect)
-        return view, self._fitter.tracking.move(view, view.to_canvas(start))
+        shape = view.to_canvas(start)
+        for _ in range(steps):
+            shape = self._fitter.tracking.move(view, shape)
+        return view, shape
 
     def _refresh(self, view: View, shape: Shape, person: Person) -> None:
         """Bring the template's gradients toward this face's own, and linearise there."""

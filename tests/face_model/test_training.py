@@ -60,7 +60,7 @@ def test_augmentation_carries_the_landmarks_with_the_pixels(portrait, seed):
         under = cv2.remap(image, moved[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]
         assert abs(under - shape[:, axis]).max() < 0.3
     assert np.allclose(mirror(*mirror(*portrait))[1], shape)
-    assert opening(close_eyes(*portrait, np.random.default_rng(seed))[1][RIGHT_EYE]) < 0.7 * opening(shape[RIGHT_EYE])
+    assert opening(close_eyes(*portrait, 0.5)[1][RIGHT_EYE]) < 0.7 * opening(shape[RIGHT_EYE])
 
 
 def test_a_stage_learns_to_move_a_shape_onto_its_face(portrait):

@@ -17,7 +17,6 @@ Example = tuple[Image, Shape]  # grey
 Drawn = TypeVar("Drawn")
 _BATCH, _POOL = 64, 2048
 _FRESH = 16  # new faces a batch: making one costs more than learning from it, so each serves several times
-_BLINKS = 0.12
 _OVERSAMPLING = 1.2  # faces are made larger than the canvas, since cropping blurs them once more
 
 
@@ -46,8 +45,8 @@ class Faces:
         image, shape = self.pick()
         if rng.random() < 0.5:
             image, shape = mirror(image, shape)
-        if rng.random() < _BLINKS:
-            image, shape = close_eyes(image, shape, rng)
+        if (blink := rng.random()) < 0.2:
+            image, shape = close_eyes(image, shape, 0.95 if blink < 0.04 else rng.uniform(-0.2, 0.7))
         image, shape = repose(image, shape, self.mean, self.face, self.side, rng, self.reshaping)
         if rng.random() < 0.1:
             add_glasses(image, shape, rng)

@@ -77,7 +77,7 @@ def train_judge(
         learner = learner or Learner(patches, 0, (16, 64, 1), rng)
         values = learner.forward(patches, np.zeros((len(batch), 0)))
         learner.backward(patches, values, ((_sigmoid(values[-1]) - good) / len(batch)).astype(np.float32))
-        learner.update(rate, 0.3)
+        learner.update(rate)
     assert learner is not None
     return PatchNetwork(canvas, offsets, 0, *learner.export())
 

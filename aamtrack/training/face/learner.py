@@ -9,6 +9,8 @@ from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.network import BLOCK
 from aamtrack.model.network import Layer
 
+_DECAY = 0.4  # of the weights, times the learning rate, each step
+
 
 class Learner:
     """The float32 twin of a PatchNetwork's layers, for batches. Patches are (batch, sites, values)."""
@@ -63,13 +65,13 @@ class Learner:
             gradient += earlier
         self.gradients = gradients
 
-    def update(self, rate: float, decay: float) -> None:
+    def update(self, rate: float) -> None:
         gradients, self.gradients = self.gradients, []
         local, of_biases = gradients[0], gradients[len(self.weights)]
         gradients[0] = self.whitening @ (local - self.centre * of_biases.reshape(len(local), 1, -1))
         self.steps += 1
         for array, gradient, moments in zip(self.weights + self.biases, gradients, self.moments, strict=True):
-            keep = 1 - rate * decay * (array.ndim > 1)
+            keep = 1 - rate * _DECAY * (array.ndim > 1)
             _adam(array.reshape(-1), gradient.reshape(-1), moments, rate * (1 - 0.99**self.steps) ** 0.5, keep)
         self._fold()
 

@@ -28,7 +28,9 @@ from aamtrack.training.texture import train_texture
 
 SHAPE_MODES = 40
 COARSE = StageRecipe(48, 22, 5, 16, (16, 256), Spread(0.08, 0.13, 0.5, 0.3), steps=8000, gap_weight=0.3)
-TRACKING = StageRecipe(88, 18, 4, 24, (32, 256, 256), Spread(0.02, 0.025, 0.25), steps=26000)
+TRACKING = StageRecipe(
+    88, 18, 4, 24, (32, 256, 256), Spread(0.027, 0.03, 0.25), steps=19000, clip_share=0.25, gap_weight=4, gap_noise=0.5
+)
 PHOTO = StageRecipe(112, 20, 4, 32, (32, 256), Spread(0.015, 0.02, 0.2), steps=9000, clip_share=0, reshaping=0.7)
 LEVELS = ((COARSE, 6, 30, 10), (TRACKING, 20, 24, 5), (PHOTO, 40, 100, 3))  # shape modes, appearance modes, iterations
 JUDGE_STEPS = 4000
@@ -36,8 +38,9 @@ TRIALS = 6000  # held-out fits: half calibrate the confidence, and half check it
 
 
 def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_out: float, length: float = 1) -> Model:
-    """Train in two processes on all but `held_out` of the sources. `length` scales the number of steps."""
-    training, validation = split(photos + clips[::2], held_out)
+    """Train in two processes on all but `held_out` of the photos. `length` scales the number of steps."""
+    training, validation = split(photos, held_out)
+    training += clips[::2]
     shape = train_shape(np.array([item.shape for item in _mostly_photos(training)]), SHAPE_MODES)
     trainer = _Trainer([item._replace(image=item.grey) for item in training], shape, seed, length)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), cv2.setNumThreads, (1,)) as other:

@@ -18,9 +18,9 @@ def mirror(image: Image, shape: Shape) -> tuple[Image, Shape]:
     return cv2.flip(image, 1), shape[MIRRORED] * [-1, 1] + [image.shape[1] - 1, 0]
 
 
-def close_eyes(image: Image, shape: Shape, rng: np.random.Generator) -> tuple[Image, Shape]:
-    """Stretch the skin of the upper lids down over the eyes. The face must be roughly upright."""
-    image, shape, closure = image.copy(), shape.copy(), min(rng.uniform(0.4, 1.4), 0.97)
+def close_eyes(image: Image, shape: Shape, closure: float) -> tuple[Image, Shape]:
+    """Stretch the skin of the upper lids over this share of the eyes. The face must be roughly upright."""
+    image, shape = image.copy(), shape.copy()
     for first in (36, 42):
         eye = shape[first : first + 6]
         upper, lower, span = eye[[0, 1, 2, 3]], eye[[0, 5, 4, 3]], eye[3, 0] - eye[0, 0]
@@ -32,7 +32,7 @@ def close_eyes(image: Image, shape: Shape, rng: np.random.Generator) -> tuple[Im
         lid, floor = (np.interp(x[0], *line.T) for line in (upper, lower))
         drop = closure * np.maximum(floor - lid, 0)
         lashes = 0.07 * span
-        skin = np.clip((y - lid + 0.35 * span) / (0.35 * span + drop - lashes), 0, 1)
+        skin = np.clip((y - lid + 0.35 * span) / np.maximum(0.35 * span + drop - lashes, 1), 0, 1)
         eyeball = np.clip((floor - y) / np.maximum(floor - lid - drop, 1e-3), 0, 1)
         image[top:bottom, left:right] = cv2.remap(
             image, x, (y - drop * skin * eyeball).astype(np.float32), cv2.INTER_LINEAR

@@ -17,7 +17,7 @@ from aamtrack.training.face.learner import Learner, schedule
 
 _UPPER = [37, 38, 43, 44, 61, 62, 63]  # lids and inner lips, whose gaps get a loss of their own
 _LOWER = [41, 40, 47, 46, 67, 66, 65]
-_PASSES = 2  # the second starts where the first ended, on the same crop
+_NUDGE = 0.3  # the share of the spread between a crop's two passes
 _ROUNDING = 0.003  # in face sizes: the loss is a distance above this, and a square below
 
 
@@ -32,8 +32,7 @@ class StageRecipe(NamedTuple):
     clip_share: float = 0.15
     reshaping: float = 1.0  # how strongly faces are turned and stretched
     gap_weight: float = 1.0
-    rate: float = 2e-3
-    decay: float = 0.3
+    gap_noise: float = 0.0  # how far the starts' eyes and mouth are opened or shut, in standard deviations
 
     def canvas(self, model: ShapeModel) -> Canvas:
         return Canvas.around(model.mean, self.face, self.margin)
@@ -57,13 +56,17 @@ def train_stage(faces: Faces, model: ShapeModel, recipe: StageRecipe) -> PatchNe
         rough = model.weights(truth)[:3] + rng.normal(0, 0.3 * np.sqrt(model.variances[:3]))
         return _Face(image, truth, align(model.instance(rough), truth))
 
-    learner = None
-    for rate, batch in zip(schedule(recipe.rate, recipe.steps), batches(draw, rng), strict=False):
+    learner, openings = None, _openings(model)
+    nudge = Spread(*(_NUDGE * deviation for deviation in recipe.spread[:3]))
+    for rate, batch in zip(schedule(2e-3, recipe.steps), batches(draw, rng), strict=False):
         starts = perturb(np.array([face.estimate for face in batch]), model, recipe.spread, rng)
         views = [View(face.image, start, canvas) for face, start in zip(batch, starts, strict=True)]
         truths = np.array([view.to_canvas(face.truth) for view, face in zip(views, batch, strict=True)])
         shapes = np.array([view.to_canvas(start) for view, start in zip(views, starts, strict=True)])
-        for _ in range(_PASSES):
+        for again in (False, True):
+            # A network that could tell a settled start from a stale one would trust it, and lag in video.
+            shapes = perturb(shapes, model, nudge, rng) if again else shapes
+            shapes += np.tensordot(rng.laplace(0, recipe.gap_noise * canvas.size, (len(batch), 2)), openings, 1)
             shapes, weights = map(np.array, zip(*map(modes.nearest, shapes), strict=True))
             patches = np.array([view.patches(shape, offsets) for view, shape in zip(views, shapes, strict=True)])
             learner = learner or Learner(patches, recipe.modes, (*recipe.widths, model.mean.size), rng)
@@ -71,12 +74,20 @@ def train_stage(faces: Faces, model: ShapeModel, recipe: StageRecipe) -> PatchNe
             shapes += unit * values[-1].reshape(shapes.shape)
             learner.backward(patches, values, _slope((shapes - truths) / canvas.size, recipe.gap_weight))
         assert learner is not None
-        learner.update(rate, recipe.decay)
+        learner.update(rate)
         if learner.steps > 100:  # before that, its estimates are noise
             for face, view, shape in zip(batch, views, shapes, strict=True):
                 face.estimate = view.to_image(shape)
     assert learner is not None
     return PatchNetwork(canvas, offsets, recipe.modes, *learner.export(unit))
+
+
+def _openings(model: ShapeModel) -> Floats:
+    """(2, landmarks, 2): how the shape goes with one standard deviation of the eyes' gap, and of the mouth's."""
+    modes = (model.components * np.sqrt(model.variances)[:, None]).reshape(len(model.variances), -1, 2)
+    gaps = modes[:, _LOWER, 1] - modes[:, _UPPER, 1]
+    mixes = np.array([gaps[:, :4].sum(axis=1), gaps[:, 4:].sum(axis=1)])
+    return np.tensordot(mixes / np.linalg.norm(mixes, axis=1, keepdims=True), modes, 1)
 
 
 def _direction(errors: Floats) -> Floats:
