@@ -21,7 +21,7 @@ def plan_jobs(recordings: Sequence[Recording], settings: Settings, folder: Path,
     """Jobs that write FOLDER/NAME.csv. NAME is the stem, unless another input has it, now or in an earlier run."""
     earlier = {path.stem: receipts.read(path) for path in sorted((folder / receipts.FOLDER).glob("*.json"))}
     names = _earlier_names(recordings, earlier)
-    taken = {_folded(name) for name in earlier if name in names.values() or (folder / f"{name}.csv").exists()}
+    taken = set(map(_folded, [*names.values(), *(name for name in earlier if (folder / f"{name}.csv").exists())]))
     unnamed = [recording for recording in recordings if recording not in names]
     wanted = Counter(name for recording in unnamed for name in set(map(_folded, _plain_names(recording))))
     for recording in unnamed:

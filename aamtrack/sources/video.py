@@ -59,7 +59,9 @@ class _Reader:
         self._decoder = self.stream.codec_context
         # FFmpeg's own threads decode the next frames while the caller works, and they never need the GIL.
         self._decoder.thread_type = "AUTO"
-        self._decoder.thread_count = 1 if threads == 1 else min(threads + 1, _MOST_THREADS)
+        # Above 720p decoding is the slowest stage, and more frames under way keep the cores busy during each fit.
+        spare = 4 if self._decoder.width * self._decoder.height > 1e6 else 1
+        self._decoder.thread_count = 1 if threads == 1 else min(threads + spare, _MOST_THREADS)
         self.rate = float(self.stream.guessed_rate or self.stream.average_rate or _USUAL_RATE)
         tick = float(self.stream.time_base or 0)
         self._clock = Clock(tick, 1 / self.rate)
