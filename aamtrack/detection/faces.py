@@ -5,11 +5,11 @@ import threading
 from functools import cache
 from typing import Any
 
-import cv2
 import dlib
 import numpy as np
 
 from aamtrack.arrays import Image, Shape
+from aamtrack.kernels.crop import crop
 from aamtrack.model.aam import Model
 from aamtrack.model.shape import Box, into_box
 
@@ -32,18 +32,20 @@ def detector() -> Any:
     return _local.detector
 
 
-def find_faces(image: Image, min_face: float = 50, pixel_aspect: float = 1.0) -> list[Box]:
-    """dlib's boxes round faces of about `min_face` pixels or more, best first. Their x is column * pixel_aspect."""
-    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    zoom = WINDOW / min_face
-    width, height = max(round(grey.shape[1] * zoom * pixel_aspect), 1), max(round(grey.shape[0] * zoom), 1)
-    resized = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA if zoom < 0.6 else cv2.INTER_LINEAR)
-    return [(left / zoom, top / zoom, right / zoom, bottom / zoom) for left, top, right, bottom in detect(resized)]
-
-
-def detect(grey: Image) -> list[Box]:
-    boxes, _, _ = detector().run(np.ascontiguousarray(grey), 0, _LEAST_SCORE)
-    return [(box.left(), box.top(), box.right(), box.bottom()) for box in boxes]
+def find_faces(image: Image, min_face: float = 50, pixel_aspect: float = 1.0, region: Box | None = None) -> list[Box]:
+    """dlib's boxes round faces of about `min_face` pixels or more, best first. Boxes have x in units of pixel height."""
+    frame = 0, 0, image.shape[1] * pixel_aspect, image.shape[0]
+    left, top, right, bottom = np.clip(region or frame, 0, frame[2:] * 2).tolist()
+    scale = min_face / WINDOW
+    width, height = round((right - left) / scale), round((bottom - top) / scale)
+    if min(width, height) < WINDOW / 2:
+        return []
+    grey = crop(image, complex(scale), complex(left, top), width, height, pixel_aspect).astype(np.uint8)
+    boxes, _, _ = detector().run(grey, 0, _LEAST_SCORE)
+    return [
+        (left + scale * box.left(), top + scale * box.top(), left + scale * box.right(), top + scale * box.bottom())
+        for box in boxes
+    ]
 
 
 def shape_in(model: Model, box: Box) -> Shape:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from aamtrack.arrays import Image, Shape
-from aamtrack.detection.faces import WINDOW, find_faces
+from aamtrack.detection.faces import find_faces
 from aamtrack.kernels.geometry import bounds
 from aamtrack.model.shape import Box, size
 
@@ -38,10 +38,4 @@ def largest_first(image: Image, min_face: float, pixel_aspect: float) -> Iterato
 def run_scans(image: Image, scans: Iterable[Scan], pixel_aspect: float) -> Iterator[Box]:
     """Lazily, so that a caller who has enough faces spares the later scans. Each scan's largest come first."""
     for min_face, region in scans:
-        left, top, right, bottom = region or (0, 0, image.shape[1] * pixel_aspect, image.shape[0])
-        column, row = max(int(left / pixel_aspect), 0), max(int(top), 0)
-        part = image[row : max(int(bottom) + 1, 0), column : max(int(right / pixel_aspect) + 1, 0)]
-        if min(part.shape[0], part.shape[1] * pixel_aspect) * WINDOW / min_face >= WINDOW / 2:
-            x = column * pixel_aspect
-            for box in sorted(find_faces(part, min_face, pixel_aspect), key=lambda box: box[0] - box[2]):
-                yield box[0] + x, box[1] + row, box[2] + x, box[3] + row
+        yield from sorted(find_faces(image, min_face, pixel_aspect, region), key=lambda box: box[0] - box[2])
