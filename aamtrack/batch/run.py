@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 
 from aamtrack.batch import receipts
 from aamtrack.batch.interrupts import deferred_interrupts
@@ -14,12 +14,14 @@ from aamtrack.outputs.csv_writer import TracksWriter
 from aamtrack.outputs.deeplabcut import DeepLabCutWriter
 from aamtrack.outputs.overlay import draw_overlay
 from aamtrack.outputs.video_writer import VideoWriter
-from aamtrack.results import Frame, Picture
+from aamtrack.results import Face, Frame, Picture
 from aamtrack.sources.photos import ArrayPicture
 from aamtrack.sources.sequence import ImageSequence
 from aamtrack.sources.video import VideoFile
 from aamtrack.tracking.offline import track_pictures
 from aamtrack.tracking.tracker import Tracker
+
+_BURST_SECONDS = 0.05
 
 # Given the expected number of frames, it yields the function to call for each one.
 Watch = Callable[[int | None], AbstractContextManager[Callable[[], None]]]
@@ -82,6 +84,30 @@ def _lightened(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Pictur
         yield picture if tracker.cast.full else ArrayPicture(picture.number, picture.timestamp, picture.grey.copy())
 
 
+@contextmanager
+def _in_bursts(write: Callable[[int, float, list[Face]], None]) -> Iterator[Callable[[Frame], None]]:
+    """Rows cost less when several are made in a row, while their code and data are in the processor's cache."""
+    waiting: list[tuple[int, float, list[Face]]] = []
+    due = 0.0
+
+    def flush() -> None:
+        rows, waiting[:] = waiting[:], []
+        for row in rows:
+            write(*row)
+
+    def add(frame: Frame) -> None:
+        nonlocal due
+        waiting.append((frame.number, frame.timestamp, frame.faces))
+        if (now := time.monotonic()) >= due:
+            due = now + _BURST_SECONDS
+            flush()
+
+    try:
+        yield add
+    finally:
+        flush()
+
+
 def _open_outputs(
     job: Job, source: VideoFile | ImageSequence, model: Model, stack: ExitStack
 ) -> list[Callable[[Frame], None]]:
@@ -90,7 +116,7 @@ def _open_outputs(
         layout = DeepLabCutWriter if job.settings.format == "deeplabcut" else TracksWriter
         table: DeepLabCutWriter | TracksWriter = layout(job.csv, model)
         stack.enter_context(table)
-        writers.append(lambda frame: table.write(frame.number, frame.timestamp, frame.faces))
+        writers.append(stack.enter_context(_in_bursts(table.write)))
     if job.video:
         # The sound is read in a second pass, which a pipe does not allow.
         sound = (source.path, source.origin) if isinstance(source, VideoFile) and source.path.is_file() else None
