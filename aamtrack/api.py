@@ -58,7 +58,6 @@ def _track_camera(source: int | str, options: dict[str, Any]) -> Generator[Frame
         options.setdefault("pixel_aspect", camera.pixel_aspect)
         options.setdefault("background_scans", not camera.is_recording)
         with closing(Tracker(**options)) as tracker:
-            tracker.warm_up()
             if camera.is_recording:
                 yield from track_pictures(camera, tracker)
             else:

@@ -54,7 +54,6 @@ def _track(job: Job, watch: Watch, outcome: Outcome) -> None:
     source = job.recording.open(settings.start, settings.end, settings.fps, job.threads)
     with ExitStack() as stack:
         tracker = stack.enter_context(closing(Tracker(**settings.tracker, pixel_aspect=source.pixel_aspect)))
-        tracker.warm_up()
         receipt = receipts.begin(job)
         check_interrupt = stack.enter_context(deferred_interrupts())
         writers = _open_outputs(job, source, tracker.model, stack)

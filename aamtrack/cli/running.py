@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -63,9 +62,7 @@ def _outcomes(
     if not jobs:
         return
     # A bad model or option fails here, once. Workers then find the kernels compiled.
-    with closing(Tracker(**jobs[0].settings.tracker)) as tracker:
-        if not scheduler:
-            tracker.warm_up()
+    Tracker(**jobs[0].settings.tracker).close()
     if scheduler:
         from aamtrack.batch.cluster import run_on_cluster
 

@@ -76,7 +76,7 @@ def shrink(frame: Image, channels: int, left: int, top: int, columns: int, rows:
 
 
 @kernel
-def _grey(upper: Image, lower: Image, x: int, channels: int) -> float:
+def _grey(upper: Image, lower: Image, x: int, channels: int) -> np.float32:
     """Pixel x of two rows, summed."""
     if channels == 1:
         return np.float32(upper[x] + lower[x])

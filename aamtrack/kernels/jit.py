@@ -24,14 +24,16 @@ def kernel(function: Function) -> Function:
 
 
 @cache
-def _announce() -> None:
-    logging.getLogger("aamtrack").warning("Compiling for this computer. Later runs start faster.")
+def _announce(is_kept: bool) -> None:
+    outlook = "Later runs start faster." if is_kept else "To keep the result, set NUMBA_CACHE_DIR to a writable folder."
+    logging.getLogger("aamtrack").warning("Compiling for this computer. %s", outlook)
 
 
 class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("aamtrack."):
-            _announce()
+        compiled = started.data["dispatcher"]
+        if compiled.py_func.__module__.startswith("aamtrack.") and compiled.targetoptions.get("nogil"):
+            _announce(compiled.stats.cache_path is not None)
 
     def on_end(self, ended: Any) -> None:
         """The wait is over: nothing to say."""

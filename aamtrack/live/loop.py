@@ -37,7 +37,6 @@ class LiveLoop:
 
     def warm_up(self, *, drawing: bool) -> None:
         """Load or compile what the first frames would otherwise wait for."""
-        self._tracker.warm_up()
         model, image = self._tracker.model, np.zeros((64, 64, 3), np.uint8)
         face = Face(0, 32 + 32 * model.shape.mean, 1.0, model, Lens(64, 64))
         _ = face.pose

@@ -77,7 +77,7 @@ def as_model(model: Model | str | Path | None) -> Model:
 def _read(path: Path, stamp: tuple[int, ...]) -> Model:
     """`stamp` makes a changed file load again."""
     with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-        if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+        if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
             raise AamtrackError(f"the model is larger than the limit of {MAX_BYTES // 2**30} GB")
         settings = json.loads(arrays["settings"].tobytes())
         if settings["version"] > VERSION:

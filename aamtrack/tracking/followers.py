@@ -14,6 +14,7 @@ SUCCESS = 0.5  # the least confidence of a successful fit
 FULL_EFFORT = 2
 
 _FAR = 0.06  # in face sizes: a longer move is made again, with the coarse stage first
+_SURE = 0.9  # and so is a fit with less confidence than this
 _TRUST = 20.0  # in the cascade's shape over the template's
 _ROBUST = 2.0  # see LucasKanade
 _REFRESH = 16  # frames between linearisations: appearance changes slowly
@@ -87,9 +88,12 @@ class CascadeFollower:
         assert person is not None
         view, shape = self._descend(image, start, 2 if effort == FULL_EFFORT else 1)
         confidence = self._fitter.judge(view, shape)
-        if effort and (confidence < SUCCESS or distance(shape, view.to_canvas(start)) > _FAR * view.canvas.size):
-            view, shape = self._approach(image, start, 2)
-            confidence = self._fitter.judge(view, shape)
+        far = distance(shape, view.to_canvas(start)) > _FAR * view.canvas.size
+        if effort and (far or confidence < _SURE):
+            again = self._approach(image, start, 2)
+            second = self._fitter.judge(*again)
+            if second >= min(confidence, _SURE):
+                (view, shape), confidence = again, second
         return self._finish(view, shape, confidence, person) if confidence >= SUCCESS else Sighting(start, confidence)
 
     def warm_up(self, image: Image, start: Shape) -> None:

@@ -8,7 +8,7 @@ from aamtrack.tracking.followers import SUCCESS, Follower, Sighting
 from aamtrack.tracking.smoothing import Smoother
 
 SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
-# Likeness: strangers in one setting reach 0.24 one time in twenty, and one person after a second falls that low as often.
+# Likeness. One time in twenty, strangers in one setting reach 0.24, and one person a second later falls to it.
 _SAME_PERSON, _LIKELY, _STRANGER = 0.33, 0.24, 0.1
 _DOUBT = 0.3  # seconds for which a face that may be a lost track's waits for a clearer frame
 _COAST = 0.1  # seconds for which a velocity is trusted

@@ -64,6 +64,7 @@ class Tracker:
         self._background = background_scans
         self._scanner = ThreadPoolExecutor(1, "aamtrack-detector")
         self._scanning: Future[list[Box]] | None = None
+        self._warm_up()
 
     @property
     def fitter(self) -> str:
@@ -92,7 +93,7 @@ class Tracker:
         self.cast.lose_all()
         self.schedule.hurry()
 
-    def warm_up(self) -> None:
+    def _warm_up(self) -> None:
         """Load or compile now what the first frames would wait for."""
         follower, start = self.cast.follower, transform(self.model.shape.mean, 40 + 0j, 32 + 32j)
         pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
@@ -133,7 +134,7 @@ class Tracker:
             self._first = None
 
     def scan(self, image: Image, scans: list[Scan]) -> None:
-        """One at a time, to stop once there are enough faces. They all use the one detector, which keeps much memory."""
+        """One at a time, to stop once there are enough faces. All use one detector, as each keeps much memory."""
         self.admit(image, (box for scan in scans for box in self.scan_later(image, [scan]).result()))
 
     def scan_later(self, image: Image, scans: list[Scan]) -> Future[list[Box]]:

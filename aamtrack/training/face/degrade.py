@@ -36,13 +36,27 @@ def add_glasses(image: Image, shape: Shape, rng: Random) -> None:
     cv2.addWeighted(framed, opacity, image, 1 - opacity, 0, image)
 
 
+def scribble(image: Image, spared: Shape, rng: Random) -> None:
+    """Draw sharp clutter, as on shelves and whiteboards, everywhere but on the face."""
+    drawn = np.full_like(image, rng.integers(256)) if rng.random() < 0.4 else image.copy()
+    for _ in range(rng.integers(5, 60)):
+        points = rng.integers(len(image), size=2) + rng.normal(0, rng.uniform(2, 20), (rng.integers(2, 6), 2))
+        shade, thickness = int(rng.integers(256)), int(rng.integers(1, 4))
+        if rng.random() < 0.3:
+            cv2.rectangle(drawn, points[0].astype(int), points[1].astype(int), shade, rng.choice([-1, thickness]))
+        else:
+            cv2.polylines(drawn, [points.astype(np.int32)], False, shade, thickness, cv2.LINE_AA)
+    outside = cv2.fillConvexPoly(np.ones_like(image), cv2.convexHull(spared.astype(np.int32)), 0)
+    cv2.copyTo(drawn, outside, image)
+
+
 def relight(image: Image, rng: Random) -> Image:
     curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.35))
     light = np.exp(rng.normal(0, rng.uniform(0, 0.45), (rng.integers(3, 9),) * 2)).astype(np.float32)
     if rng.random() < 0.25:
         light *= rng.uniform(0.12, 0.6)
-    light = cv2.resize(light * np.float32(rng.uniform(0.7, 1.05)), image.shape[::-1])
-    return cv2.multiply(cv2.LUT(image, curve.astype(np.float32)), light, dtype=cv2.CV_8U)
+    field = cv2.resize(light * np.float32(rng.uniform(0.7, 1.05)), image.shape[::-1])
+    return cv2.multiply(cv2.LUT(image, curve.astype(np.float32)), field, dtype=cv2.CV_8U)
 
 
 def film(image: Image, face: float, rng: Random) -> Image:

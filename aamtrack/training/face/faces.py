@@ -53,7 +53,12 @@ class Faces:
         if rng.random() < 0.35:
             centre = shape[rng.integers(len(shape))] + rng.normal(0, 0.15 * self.face, 2)
             occlude(image, centre, self.face * rng.uniform([0.04, 0.1], [0.25, 0.5]), self.pick()[0], rng)
-        return film(relight(image, rng), self.face, rng), shape
+        image = film(relight(image, rng), self.face, rng)
+        if rng.random() < 0.05:  # at the frame's edge, which a crop repeats
+            rows = np.rot90(image, int(rng.integers(4)))
+            edge = int(self.side / 2 - self.face * rng.uniform(0.2, 0.55))
+            rows[:edge] = rows[edge]
+        return image, shape
 
 
 def batches(draw: Callable[[], Drawn], rng: np.random.Generator) -> Iterator[list[Drawn]]:

@@ -1,6 +1,6 @@
 """Training the network that tells good fits from failed ones, and making its probabilities true."""
 
-from collections.abc import Callable
+from collections import deque
 from typing import NamedTuple
 
 import cv2
@@ -10,18 +10,19 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.networks import Stage
 from aamtrack.fitting.view import View
 from aamtrack.kernels.geometry import distance
-from aamtrack.model.canvas import Canvas
 from aamtrack.model.network import PatchNetwork
 from aamtrack.model.shape import ShapeModel, size
 from aamtrack.model.warp import grid
-from aamtrack.training.face.degrade import film, occlude
+from aamtrack.training.face.degrade import film, occlude, relight, scribble
 from aamtrack.training.face.faces import Faces, Spread, batches, perturb
 from aamtrack.training.face.learner import Learner, schedule
 
 GOOD = 0.08  # a good fit's greatest error, in face sizes
 _HIDDEN = 0.7  # with this share of the landmarks covered, there is no face to be right about
 _NEAR, _FAR = Spread(0.035, 0.05, 0.6), Spread(0.2, 0.3, 0.7, 0.3)
-_JITTER = Spread(0.008, 0.01, 0.08)
+_JITTER = Spread(0.005, 0.006, 0.05)
+_GHOST = 0.25  # a fit this far off that fools the judge is rare but lasts, so it is shown again and again
+_GHOSTS, _REPLAYED = 3000, 16  # kept, and added to each batch
 
 
 class Trial(NamedTuple):
@@ -29,47 +30,50 @@ class Trial(NamedTuple):
     shape: Shape
     truth: Shape | None  # None where there is no face
 
-    def is_good(self, shape: Shape) -> bool:
-        return self.truth is not None and distance(shape, self.truth) < GOOD * size(self.truth)
+    def is_good(self, shape: Shape, limit: float = GOOD) -> bool:
+        return self.truth is not None and distance(shape, self.truth) < limit * size(self.truth)
 
 
-def draw_trial(faces: Faces, model: ShapeModel, fit: Callable[[Image, Shape], Shape]) -> Trial:
+def draw_trial(faces: Faces, model: ShapeModel, coarse: Stage, tracking: Stage) -> Trial:
     """A fit of the kinds that tracking meets: right, caught on the wrong features, on a covered face or on none."""
-    rng, (image, truth) = faces.rng, faces.draw()
-    kind = rng.choice(["near", "fitted", "far", "covered", "none"], p=[0.15, 0.2, 0.25, 0.17, 0.23])
-    start = perturb(truth[None], model, _FAR if kind == "far" else _NEAR, rng)[0]
-    present = kind != "none"
+    rng = faces.rng
+    kind = rng.choice(["near", "fitted", "far", "covered", "elsewhere"], p=[0.1, 0.22, 0.2, 0.15, 0.33])
+    image, truth = _elsewhere(faces) if kind == "elsewhere" else faces.draw()
+    aim = faces.face * model.mean + faces.side / 2 if kind == "elsewhere" else truth
+    shape, present = perturb(aim[None], model, _FAR if kind == "far" else _NEAR, rng)[0], True
     if kind == "covered":
         centre = truth.mean(axis=0) + rng.normal(0, 0.3 * faces.face, 2)
         mask = occlude(image, centre, faces.face * rng.uniform(0.3, 0.9, 2), faces.pick()[0], rng)
         x, y = truth.round().astype(int).clip(0, faces.side - 1).T
-        present = np.count_nonzero(mask[y, x]) < _HIDDEN * len(truth)
-    elif kind == "none":
-        image = _no_face(faces)
-    return Trial(image, start if kind == "near" else fit(image, start), truth if present else None)
+        present = bool(np.count_nonzero(mask[y, x]) < _HIDDEN * len(truth))
+    if kind != "near":
+        # A track that has slipped settles, over many frames, on whatever looks most like a face.
+        shape = tracking.run(image, coarse.run(image, shape, int(rng.integers(3))), int(rng.choice([1, 2, 4, 10])))
+    return Trial(image, shape, truth if present else None)
 
 
-def _no_face(faces: Faces) -> Image:
-    """A magnified piece of a photo's surroundings, or of its face."""
+def _elsewhere(faces: Faces) -> tuple[Image, Shape]:
+    """A view of a photo's surroundings or of the edge of its face, and where that face then is."""
     rng, (image, shape) = faces.rng, faces.pick()
-    while True:
-        side = max(int(min(image.shape) * rng.uniform(0.1, 0.6)), 2)
-        corner = rng.integers(np.subtract(image.shape[::-1], side) + 1)
-        if ((shape > corner) & (shape < corner + side)).all(axis=1).mean() < 0.3:
-            break
-    piece = np.rot90(image[corner[1] : corner[1] + side, corner[0] : corner[0] + side], rng.integers(4))
-    return film(cv2.resize(piece, (faces.side, faces.side), interpolation=cv2.INTER_CUBIC), faces.face, rng)
+    centre = shape.mean(axis=0) + size(shape) * rng.uniform(0.45, 1) * np.array(
+        [rng.choice([-1, 1]), rng.uniform(-1, 1)]
+    )
+    zoom, angle = faces.face / size(shape) * rng.uniform(0.8, 2.5), rng.choice([0, 0, 90, 180, 270])
+    move = cv2.getRotationMatrix2D(tuple(centre), float(angle), zoom)
+    move[:, 2] += faces.side / 2 - centre
+    image = cv2.warpAffine(image, move, (faces.side, faces.side), borderMode=cv2.BORDER_REPLICATE)
+    truth = cv2.transform(shape[None], move)[0]
+    if rng.random() < 0.5:
+        scribble(image, truth, rng)
+    return film(relight(image, rng), faces.face, rng), truth
 
 
-def train_judge(
-    faces: Faces, model: ShapeModel, canvas: Canvas, coarse: Stage, fine: Stage, steps: int
-) -> PatchNetwork:
-    rng, offsets, learner = faces.rng, grid(3, 3, 6), None
-
-    def fit(image: Image, start: Shape) -> Shape:
-        return fine.run(image, coarse.run(image, start, int(rng.integers(3))))
-
-    for rate, batch in zip(schedule(1e-3, steps), batches(lambda: draw_trial(faces, model, fit), rng), strict=False):
+def train_judge(faces: Faces, model: ShapeModel, coarse: Stage, tracking: Stage, steps: int) -> PatchNetwork:
+    rng, canvas, offsets, learner = faces.rng, tracking.canvas, grid(3, 3, 6), None
+    trials = batches(lambda: draw_trial(faces, model, coarse, tracking), rng)
+    ghosts: deque[Trial] = deque(maxlen=_GHOSTS)
+    for rate, fresh in zip(schedule(1e-3, steps), trials, strict=False):
+        batch = fresh + [ghosts[index] for index in rng.integers(max(len(ghosts), 1), size=min(len(ghosts), _REPLAYED))]
         shapes = perturb(np.array([trial.shape for trial in batch]), model, _JITTER, rng)
         views = [View(trial.image, shape, canvas) for trial, shape in zip(batch, shapes, strict=True)]
         patches = np.array([v.patches(v.to_canvas(shape), offsets) for v, shape in zip(views, shapes, strict=True)])
@@ -78,6 +82,9 @@ def train_judge(
         values = learner.forward(patches, np.zeros((len(batch), 0)))
         learner.backward(patches, values, ((_sigmoid(values[-1]) - good) / len(batch)).astype(np.float32))
         learner.update(rate)
+        ghosts += [
+            t for t, odds in zip(fresh, values[-1][:, 0], strict=False) if odds > -2 and not t.is_good(t.shape, _GHOST)
+        ]
     assert learner is not None
     return PatchNetwork(canvas, offsets, 0, *learner.export())
 

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.arrays import Floats
 from aamtrack.fitting.cascade import CascadeFitter
 from aamtrack.fitting.networks import Stage
 from aamtrack.model.aam import Level, Model
@@ -27,13 +27,13 @@ from aamtrack.training.shape import train_shape
 from aamtrack.training.texture import train_texture
 
 SHAPE_MODES = 40
-COARSE = StageRecipe(48, 22, 5, 16, (16, 256), Spread(0.08, 0.13, 0.5, 0.3), steps=8000, gap_weight=0.3)
+COARSE = StageRecipe(48, 22, 5, 16, (16, 256), Spread(0.08, 0.13, 0.5, 0.3), steps=10000, gap_weight=0.3)
 TRACKING = StageRecipe(
-    88, 18, 4, 24, (32, 256, 256), Spread(0.027, 0.03, 0.25), steps=19000, clip_share=0.25, gap_weight=4, gap_noise=0.5
+    88, 18, 4, 24, (32, 256, 256), Spread(0.027, 0.03, 0.25), steps=16000, clip_share=0.25, gap_weight=4, gap_noise=0.5
 )
 PHOTO = StageRecipe(112, 20, 4, 32, (32, 256), Spread(0.015, 0.02, 0.2), steps=9000, clip_share=0, reshaping=0.7)
 LEVELS = ((COARSE, 6, 30, 10), (TRACKING, 20, 24, 5), (PHOTO, 40, 100, 3))  # shape modes, appearance modes, iterations
-JUDGE_STEPS = 4000
+JUDGE_STEPS = 7000
 TRIALS = 6000  # held-out fits: half calibrate the confidence, and half check it
 
 
@@ -45,8 +45,9 @@ def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_o
     trainer = _Trainer([item._replace(image=item.grey) for item in training], shape, seed, length)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), cv2.setNumThreads, (1,)) as other:
         tracking = other.submit(trainer.stage, TRACKING)
-        coarse, photo = trainer.stage(COARSE), trainer.stage(PHOTO)
-        judge = trainer.judge(coarse, photo)
+        coarse = trainer.stage(COARSE)
+        photo = trainer.stage(PHOTO)
+        judge = other.submit(trainer.judge, coarse, tracking.result())
         shapes = np.array([item.shape for item in photos])
         model = Model(
             "patch",
@@ -55,7 +56,7 @@ def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_o
             is_face=True,
             texture=train_texture([item.image for item in photos], shapes, shape.mean),
             head=train_head(shapes),
-            cascade=Cascade(coarse, tracking.result(), photo, judge),
+            cascade=Cascade(coarse, tracking.result(), photo, judge.result()),
         )
     stages = {"coarse": COARSE, "tracking": TRACKING, "photo": PHOTO}
     recipe: dict[str, Any] = {
@@ -82,11 +83,7 @@ def _trials(model: Model, items: list[Item], seed: int) -> tuple[Floats, Floats]
     """The confidence of fits on these faces, and whether each was good."""
     fitter = CascadeFitter(model)
     faces = _Trainer(items, model.shape, seed, 1).faces(TRACKING._replace(margin=40))
-
-    def fit(image: Image, start: Shape) -> Shape:
-        return fitter.tracking.run(image, fitter.coarse.run(image, start, int(faces.rng.integers(3))))
-
-    trials = (draw_trial(faces, model.shape, fit) for _ in range(TRIALS // 2))
+    trials = (draw_trial(faces, model.shape, fitter.coarse, fitter.tracking) for _ in range(TRIALS // 2))
     confidences, good = np.transpose([(fitter.confidence(t.image, t.shape), t.is_good(t.shape)) for t in trials])
     return confidences, good
 
@@ -117,9 +114,12 @@ class _Trainer:
     def stage(self, recipe: StageRecipe) -> PatchNetwork:
         return train_stage(self.faces(recipe), self.shape, recipe._replace(steps=self.steps(recipe.steps)))
 
-    def judge(self, coarse: PatchNetwork, fine: PatchNetwork) -> PatchNetwork:
-        faces, stages = self.faces(TRACKING._replace(margin=30)), (Stage(self.shape, coarse), Stage(self.shape, fine))
-        return train_judge(faces, self.shape, TRACKING.canvas(self.shape), *stages, self.steps(JUDGE_STEPS))
+    def judge(self, coarse: PatchNetwork, tracking: PatchNetwork) -> PatchNetwork:
+        faces, stages = (
+            self.faces(TRACKING._replace(margin=30)),
+            (Stage(self.shape, coarse), Stage(self.shape, tracking)),
+        )
+        return train_judge(faces, self.shape, *stages, self.steps(JUDGE_STEPS))
 
     def level(self, recipe: StageRecipe, n_shape: int, n_appearance: int, iterations: int) -> Level:
         canvas, warp = recipe.canvas(self.shape), PatchWarp(grid(3, 3, 4))
