@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds faces/train and train_clips")
     parser.add_argument("-o", "--output", type=Path, default=DEFAULT_MODEL)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--held-out", type=float, default=0.06, help="the share of photos kept to validate")
+    parser.add_argument("--held-out", type=float, default=0.08, help="the share of photos kept to validate")
     parser.add_argument("--length", type=float, default=1.0, help="scales the number of training steps")
     args = parser.parse_args()
     start = time.perf_counter()

@@ -35,7 +35,7 @@ def detector() -> Any:
 def find_faces(image: Image, min_face: float = 50, pixel_aspect: float = 1.0, region: Box | None = None) -> list[Box]:
     """dlib's boxes round faces of about `min_face` pixels or more, best first. x is in units of pixel height."""
     frame = 0, 0, image.shape[1] * pixel_aspect, image.shape[0]
-    left, top, right, bottom = np.clip(region or frame, 0, frame[2:] * 2).tolist()
+    left, top, right, bottom = region or frame
     scale = min_face / WINDOW
     width, height = round((right - left) / scale), round((bottom - top) / scale)
     if min(width, height) < WINDOW / 2:

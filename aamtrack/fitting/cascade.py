@@ -12,10 +12,13 @@ from aamtrack.fitting.lucas_kanade import LucasKanade
 from aamtrack.fitting.networks import Stage
 from aamtrack.fitting.rules import DIRECTIONS, RULES
 from aamtrack.fitting.view import View
+from aamtrack.kernels.geometry import transform
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.parts import MIRRORED
 from aamtrack.model.shape import SIMILARITY
 
+SURE = 0.9  # a fit with less confidence is worth another try
+_RETRIES = (0.9 + 0.4j, 0.9 - 0.4j, 0.8 + 0j, 1.25 + 0j)
 _NO_WEIGHTS = np.zeros(0)
 _PHOTO_TRUST = 60.0  # in the cascade's shape over the appearance model's
 
@@ -45,7 +48,16 @@ class CascadeFitter:
         return self.anchored(self.model.levels[-1], _PHOTO_TRUST)
 
     def fit(self, image: Image, shape: Shape, pixel_aspect: float = 1.0) -> CascadeFit:
-        """The most careful fit, for a photo. Each stage averages its answers for the image and its mirror."""
+        """The most careful fit, for a photo. A doubtful one is made again from turned and resized starts."""
+        best, centre = self._fit(image, shape, pixel_aspect), complex(*shape.mean(axis=0))
+        for turn in _RETRIES:
+            if best.confidence < SURE:
+                again = self._fit(image, transform(shape, turn, centre * (1 - turn)), pixel_aspect)
+                best = max(best, again, key=lambda fit: fit.confidence)
+        return best
+
+    def _fit(self, image: Image, shape: Shape, pixel_aspect: float) -> CascadeFit:
+        """Each stage averages its answers for the image and its mirror."""
         path = []
         for stages in [[self.coarse]] * 4 + [[self.tracking]] * 2 + [[self.tracking, self.photo]] * 2:
             # A negative aspect mirrors the crop.

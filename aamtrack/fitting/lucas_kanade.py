@@ -77,7 +77,9 @@ class LucasKanade:
             system = template.system or self.linearise(
                 view, shape, template, projection if weights is None else weights
             )
-            slope = system.slope(weighted) + self._pull @ (shape - anchor).reshape(-1)
+            slope = system.slope(weighted)
+            if shape is not anchor:
+                slope = slope + self._pull @ (shape - anchor).reshape(-1)
             step, weights = self.rule.solve(system, slope, projection, step)
             shape = self._after(shape, step)
             yield Iteration(shape, projection, costs, residual)

@@ -17,7 +17,7 @@ def crop(image: Image, turn: complex, shift: complex, width: int, height: int, p
 
     The frame's edge is repeated beyond it.
     """
-    step = int(abs(turn) / _ALIASING) + 1
+    step = max(int(abs(turn) / _ALIASING) + 1, int(abs(turn)))
     xx, xy, yx, yy = turn.real / pixel_aspect, -turn.imag / pixel_aspect, turn.imag, turn.real
     x, y = shift.real / pixel_aspect, shift.imag
     # The region under the crop, in blocks of step x step pixels on a grid that is fixed to the frame.

@@ -19,33 +19,33 @@ def dsift(grey: Floats) -> Floats:
     rows, columns = grey.shape[0] // 2, grey.shape[1] // 2
     height, width = 2 * rows, 2 * columns
     cosines, sines = load(COSINES, 0, 8), load(SINES, 0, 8)
-    gradient = np.zeros((3, width), np.float32)  # x, y and the share of its length that orientations must pass
-    pooled = np.empty((columns + 2, 8), np.float32)
+    slopes = np.zeros((2, 3, width), np.float32)  # of two rows: x, y and what an orientation's share must pass
     cells = np.empty((rows, columns, 8), np.float32)
     energy = zeros(8)
     for row in range(rows):
-        for column in range(columns):
-            store(pooled, 8 * column + 8, zeros(8))
-        for y in range(2 * row, 2 * row + 2):
+        for half in range(2):
+            y = 2 * row + half
             above, line, below = grey[max(y - 1, 0)], grey[y], grey[min(y + 1, height - 1)]
             for x in range(width - 2):
                 dx, dy = line[x + 2] - line[x], below[x + 1] - above[x + 1]
-                gradient[0, x + 1], gradient[1, x + 1] = dx, dy
-                gradient[2, x + 1] = TUNING * np.sqrt(dx * dx + dy * dy)
-            for column in range(columns):
-                x = 2 * column
-                first = cosines * gradient[0, x] + sines * gradient[1, x] - gradient[2, x]
-                second = cosines * gradient[0, x + 1] + sines * gradient[1, x + 1] - gradient[2, x + 1]
-                store(pooled, 8 * column + 8, load(pooled, 8 * column + 8, 8) + larger(first, 0) + larger(second, 0))
-        store(pooled, 0, load(pooled, 8, 8))
-        store(pooled, 8 * columns + 8, load(pooled, 8 * columns, 8))
+                slopes[half, 0, x + 1], slopes[half, 1, x + 1] = dx, dy
+                slopes[half, 2, x + 1] = TUNING * np.sqrt(dx * dx + dy * dy)
+        left = middle = zeros(8)
         for column in range(columns):
-            at = 8 * column
-            cell = load(pooled, at, 8) + load(pooled, at + 8, 8) * 2 + load(pooled, at + 16, 8)
-            store(cells, 8 * row * columns + at, cell)
-            energy = energy + cell
+            right = zeros(8)
+            for half in range(2):
+                for side in range(2):
+                    x = 2 * column + side
+                    right = right + larger(
+                        cosines * slopes[half, 0, x] + sines * slopes[half, 1, x] - slopes[half, 2, x], 0
+                    )
+            if column:
+                store(cells, 8 * (row * columns + column - 1), left + middle * 2 + right)
+            left, middle = middle if column else right, right
+            energy = energy + right
+        store(cells, 8 * (row * columns + columns - 1), left + middle * 3)
 
-    softness = SOFTNESS * np.float32(4 / (rows * columns)) * total(energy) + FLOOR
+    softness = SOFTNESS * np.float32(16 / (rows * columns)) * total(energy) + FLOOR
     features = np.empty((rows, columns, 8), np.float32)
     for row in range(rows):
         up, here, down = 8 * columns * max(row - 1, 0), 8 * columns * row, 8 * columns * min(row + 1, rows - 1)

@@ -43,6 +43,16 @@ def distance(a: Shape, b: Shape) -> float:
 
 
 @kernel
+def farthest(a: Shape, b: Shape) -> float:
+    """The greatest distance between matching points."""
+    square = 0.0
+    for i in range(len(a)):
+        x, y = a[i, 0] - b[i, 0], a[i, 1] - b[i, 1]
+        square = max(square, x * x + y * y)
+    return np.sqrt(square)
+
+
+@kernel
 def nearest_in(shape: Shape, mean: Shape, basis: Floats, deviations: Floats) -> tuple[Shape, Floats]:
     """`shape` projected on orthonormal rows round `mean`, and the last rows' weights over their `deviations`."""
     nearest, weights = mean.copy(), np.empty(len(deviations))

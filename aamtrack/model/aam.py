@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from aamtrack.model.head import HeadModel
     from aamtrack.model.judge import Judge
     from aamtrack.model.profiles import ProfileLevel
+    from aamtrack.model.spotter import Spotter
     from aamtrack.model.texture import TextureModel
 
 FACE_LANDMARKS = 68
@@ -40,6 +41,7 @@ class Model:
     levels: tuple[Level, ...]  # coarse to fine; the combined AAM and the ASM have their own instead
     is_face: bool = False  # the 68 iBUG points: dlib can start it, and it has eyes, a mouth and a pose
     cascade: "Cascade | None" = None
+    spotter: "Spotter | None" = None  # the default model's serves every face model
     texture: "TextureModel | None" = None
     head: "HeadModel | None" = None
     recipe: dict[str, Any] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from aamtrack.model.dense_warps import MeshWarp
 from aamtrack.model.features import CHANNELS
 from aamtrack.model.network import PatchNetwork
 from aamtrack.model.shape import SIMILARITY
+from aamtrack.model.spotter import CELLS
 from aamtrack.model.warp import PatchWarp
 
 MAX_CANVAS = 8192
@@ -52,6 +53,9 @@ def check_model(model: Model) -> None:
             _require(network.modes <= modes)
         _check_network(cascade.judge, points, 1)
         _require(cascade.judge.modes == 0)
+    if spotter := model.spotter:
+        _has(spotter.weights, CELLS, CELLS, CHANNELS["dsift"])
+        _has(spotter.hidden, spotter.weights.size + 1, len(spotter.output) - 1)
     if texture := model.texture:
         _has(texture.reference, points, 2)
         _has(texture.components, len(texture.steps), texture.mean.size)

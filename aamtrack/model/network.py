@@ -31,10 +31,10 @@ class PatchNetwork:
         return run_layers(patches, weights, *self._packed)
 
     @cached_property
-    def _packed(self) -> tuple[Floats, Floats, Floats]:
-        layers = self.local, *self.dense
+    def _packed(self) -> tuple[Floats, Floats, Floats, Floats]:
         return (
-            np.array([layer.weights.shape[:3] for layer in layers]),
-            np.concatenate([layer.weights.ravel() for layer in layers]),
-            np.hstack([np.array([layer.scales, layer.biases]) for layer in layers]),
+            self.local.weights,
+            np.concatenate([layer.weights[0].transpose(1, 0, 2).ravel() for layer in self.dense]),
+            np.array([len(layer.scales) for layer in self.dense]),
+            np.hstack([np.array([layer.scales, layer.biases]) for layer in (self.local, *self.dense)]),
         )

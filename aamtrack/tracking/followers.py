@@ -1,11 +1,12 @@
 """One frame's fit for one track, with a learned cascade or with any other model."""
 
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.fitting.cascade import CascadeFitter
+from aamtrack.fitting.cascade import SURE, CascadeFitter
 from aamtrack.fitting.view import View
-from aamtrack.kernels.geometry import distance
+from aamtrack.kernels.geometry import distance, farthest
 from aamtrack.kernels.linear import cosine
 from aamtrack.model.aam import Model
 from aamtrack.tracking.person import Person
@@ -13,11 +14,11 @@ from aamtrack.tracking.person import Person
 SUCCESS = 0.5  # the least confidence of a successful fit
 FULL_EFFORT = 2
 
+_SETTLED = 0.013  # in face sizes: once no landmark moves this far, the descent ends
 _FAR = 0.06  # in face sizes: a longer move is made again, with the coarse stage first
-_SURE = 0.9  # and so is a fit with less confidence than this
-_TRUST = 20.0  # in the cascade's shape over the template's
+_MODES = 6  # that Lucas-Kanade refines: with more, the template's memory holds back lids and lips
+_TRUST = 25.0  # in the cascade's shape over the template's
 _ROBUST = 2.0  # see LucasKanade
-_REFRESH = 16  # frames between linearisations: appearance changes slowly
 _SUDDEN_CHANGE = 0.3  # a look less like the last few frames' than this is another face, or a covered one
 
 
@@ -71,8 +72,10 @@ class CascadeFollower:
     def __init__(self, model: Model, name: str | None, direction: str, pixel_aspect: float) -> None:
         self._fitter, self._aspect = CascadeFitter(model, name, direction), pixel_aspect
         self._level = model.levels[1]
-        self._solver = self._fitter.anchored(self._level, _TRUST, _ROBUST)
+        self._solver = self._fitter.anchored(replace(self._level, n_shape=_MODES), _TRUST, _ROBUST)
         self.name = self._fitter.name
+        # Steps of descent a frame, and frames between linearisations. Project-out is the fitter for speed.
+        self._steps, self._refresh_every = (2, 32) if self._solver.rule.follows_appearance else (1, 128)
 
     def find(self, image: Image, start: Shape) -> Sighting:
         view, shape = self._approach(image, start, 3)
@@ -86,13 +89,13 @@ class CascadeFollower:
 
     def follow(self, image: Image, start: Shape, person: Person | None, effort: int) -> Sighting:
         assert person is not None
-        view, shape = self._descend(image, start, 2 if effort == FULL_EFFORT else 1)
+        view, shape = self._descend(image, start, self._steps if effort == FULL_EFFORT else 1)
         confidence = self._fitter.judge(view, shape)
         far = distance(shape, view.to_canvas(start)) > _FAR * view.canvas.size
-        if effort and (far or confidence < _SURE):
+        if effort and (far or confidence < SURE):
             again = self._approach(image, start, 2)
             second = self._fitter.judge(*again)
-            if second >= min(confidence, _SURE):
+            if second >= min(confidence, SURE):
                 (view, shape), confidence = again, second
         return self._finish(view, shape, confidence, person) if confidence >= SUCCESS else Sighting(start, confidence)
 
@@ -101,7 +104,7 @@ class CascadeFollower:
 
     def _finish(self, view: View, shape: Shape, confidence: float, person: Person) -> Sighting:
         """One Lucas-Kanade step against the person's own template."""
-        if person.template.system is None or person.frames % _REFRESH == 0:
+        if person.template.system is None or person.frames % self._refresh_every == 0:
             self._refresh(view, shape, person)
         step = next(self._solver.iterate(view, shape, shape, person.template))
         look = person.recent + step.residual
@@ -118,7 +121,9 @@ class CascadeFollower:
         view = View(image, start, self._level.canvas, "dsift", self._aspect)
         shape = view.to_canvas(start)
         for _ in range(steps):
-            shape = self._fitter.tracking.move(view, shape)
+            last, shape = shape, self._fitter.tracking.move(view, shape)
+            if farthest(last, shape) < _SETTLED * view.canvas.size:
+                break
         return view, shape
 
     def _refresh(self, view: View, shape: Shape, person: Person) -> None:

@@ -2,19 +2,21 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
 from typing import NamedTuple
 
-from aamtrack.detection.scans import Scan
-from aamtrack.model.shape import Box
 from aamtrack.results import Frame, Picture
 from aamtrack.tracking.cast import SEARCH, Cast
 from aamtrack.tracking.track import Track, overlap
 from aamtrack.tracking.tracker import Tracker
 
-_EVERY, _EVERY_EMPTY = 2.0, 1.0  # seconds between scans, with and without somebody in view
-_FEWEST_HELD, _MOST_HELD = 24, 240  # frames
-_USUAL_PIXELS, _USUAL_HELD, _MOST_PIXELS = 36e6, 44, 200e6  # in all the frames held
+_FEWEST_HELD, _USUAL_HELD, _MOST_HELD = 26, 50, 240  # frames; the fewest span the time between scans at 60 fps
+_USUAL_PIXELS, _MOST_PIXELS = 46e6, 200e6  # in all the frames held
+
+
+def _depth(pixels: int) -> float:
+    """How many frames of this size are held."""
+    frames = min(max(_USUAL_PIXELS / pixels, _USUAL_HELD), _MOST_PIXELS / pixels)
+    return min(max(frames, _FEWEST_HELD), _MOST_HELD)
 
 
 class _Held(NamedTuple):
@@ -40,67 +42,33 @@ def track_pictures(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Fr
 
 
 class _Run:
-    """A picture waits in `_ahead` while the detector scans it on another thread, is tracked, then waits in `_held`."""
-
     def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._cast = tracker, tracker.cast
-        self._ahead: deque[tuple[Picture, Future[list[Box]] | None]] = deque()
         self._held: deque[_Held] = deque()
-        self._scanned: tuple[int, float] | None = None  # the number and timestamp of the last picture scanned
-        self._lead = self._depth = 0
-
-    @property
-    def _seeking(self) -> bool:
-        return self._cast.is_face and not self._cast.full
 
     def add(self, picture: Picture) -> Iterator[Frame]:
-        if self._scanned is None:
-            self._scanned, pixels = (picture.number, picture.timestamp), picture.grey.size
-            frames = min(max(_USUAL_PIXELS / pixels, _USUAL_HELD), _MOST_PIXELS / pixels)
-            frames = int(min(max(frames, _FEWEST_HELD), _MOST_HELD))
-            self._lead, self._depth = frames // 4, frames - frames // 4
-        self._ahead.append((picture, self._scan_if_due(picture)))
-        while len(self._ahead) > (self._lead if self._seeking and self._held else 0):
-            self._track(*self._ahead.popleft())
-        while len(self._held) > (
-            self._depth if self._seeking or self._cast.missing(self._tracker.clock, SEARCH) else 1
-        ):
+        tracker, cast, image = self._tracker, self._cast, picture.grey
+        time, shot = tracker.place(image, picture.timestamp)
+        if shot != cast.shot:
+            self._last_look()
+        tracker.advance(image, time, shot)
+        tracker.scan(image)
+        self._held.append(_Held(Frame(picture, []), time, shot))
+        self._record()
+        seeking = (cast.is_face and not cast.full) or cast.missing(time, SEARCH)
+        while len(self._held) > (_depth(image.size) if seeking else 1):
             yield self._held.popleft().frame
 
     def finish(self) -> Iterator[Frame]:
-        while self._ahead:
-            self._track(*self._ahead.popleft())
         self._last_look()
         while self._held:
             yield self._held.popleft().frame
 
-    def _scan_if_due(self, picture: Picture) -> Future[list[Box]] | None:
-        assert self._scanned is not None
-        number, timestamp = self._scanned
-        wait = _EVERY if self._cast.present else _EVERY_EMPTY
-        if not self._seeking or (picture.number < number + self._depth and picture.timestamp < timestamp + wait):
-            return None
-        self._scanned = picture.number, picture.timestamp
-        return self._tracker.scan_later(picture.grey, [Scan(self._tracker.schedule.min_face)])
-
-    def _track(self, picture: Picture, scanned: Future[list[Box]] | None) -> None:
-        tracker, image = self._tracker, picture.grey
-        time, shot = tracker.place(image, picture.timestamp)
-        if shot != self._cast.shot:
-            self._last_look()
-        tracker.advance(image, time, shot)
-        if scanned is not None:
-            tracker.admit(image, scanned.result())
-        if scans := tracker.schedule.due(image, tracker.clock, routine=False):
-            tracker.scan(image, scans)
-        self._held.append(_Held(Frame(picture, []), time, shot))
-        self._record()
-
     def _last_look(self) -> None:
         """Scan the last frame of a shot, for whoever came since the scan before."""
-        if self._held and self._seeking:
-            tracker, image = self._tracker, self._held[-1].frame.picture.grey
-            tracker.scan(image, tracker.schedule.whole(image, tracker.schedule.min_face))
+        if self._held:
+            self._tracker.hurry()
+            self._tracker.scan(self._held[-1].frame.picture.grey)
             self._record()
 
     def _record(self) -> None:

@@ -5,9 +5,9 @@ from aamtrack.fitting.lucas_kanade import Template
 from aamtrack.kernels.linear import cosine
 from aamtrack.model.appearance import AppearanceModel
 
-TEMPLATE_RATE = 0.15  # the share of each frame in the template
-SIGNATURE_RATE = 0.3  # the share of each refresh in the signature
-GRADIENT_RATE = 0.5
+_TEMPLATE_RATE = 0.15  # the share of each frame in the template
+_SIGNATURE_RATE, _SIGNATURE_EVERY = 0.2, 8  # the share of the template in the signature, once in so many frames
+_GRADIENT_RATE = 0.5
 
 
 class Person:
@@ -18,10 +18,13 @@ class Person:
     """
 
     def __init__(self, model: AppearanceModel, look: Floats) -> None:
-        self.template = Template(model.mean + look, model.mean_gradients)
-        self.recent = self.signature = look
-        self.frames = 0
-        self._mean = model.mean
+        self._model, self.signature = model, look
+        self.restart(look)
+
+    def restart(self, look: Floats) -> None:
+        """After a gap the recent look is stale, but the signature holds."""
+        self.template = Template(self._model.mean + look, self._model.mean_gradients)
+        self.recent, self.frames = look, 0
 
     def likeness(self, look: Floats) -> float:
         """From about 0 for a stranger to 1 for the same picture."""
@@ -30,9 +33,10 @@ class Person:
     def learn(self, residual: Floats) -> None:
         """`residual` is what the template and the model's modes left unexplained."""
         self.frames += 1
-        self.recent = self.recent + max(TEMPLATE_RATE, 1 / self.frames) * residual
-        self.template.mean = self._mean + self.recent
+        self.recent = self.recent + max(_TEMPLATE_RATE, 1 / self.frames) * residual
+        self.template.mean = self._model.mean + self.recent
+        if self.frames % _SIGNATURE_EVERY == 0:
+            self.signature = self.signature + _SIGNATURE_RATE * (self.recent - self.signature)
 
     def refresh(self, gradient_error: Floats) -> None:
-        self.template.gradients = self.template.gradients + GRADIENT_RATE * gradient_error
-        self.signature = self.signature + SIGNATURE_RATE * (self.recent - self.signature)
+        self.template.gradients = self.template.gradients + _GRADIENT_RATE * gradient_error

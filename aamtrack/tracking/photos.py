@@ -1,11 +1,12 @@
 """Finding and fitting the faces in one photo."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.detection.faces import shape_in
-from aamtrack.detection.scans import Scan, largest_first, run_scans
+from aamtrack.detection.scans import largest_first, thorough
 from aamtrack.fitting.fitter import Fitter
 from aamtrack.model.aam import Model
 from aamtrack.model.shape import Box
@@ -15,6 +16,7 @@ from aamtrack.tracking.followers import SUCCESS
 from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.track import overlap
 
+_SECOND_LOOKS = (1.5, 2.0)  # dlib can miss a face between two of its scales, and find it at others
 _fitter = lru_cache(maxsize=2)(Fitter)
 
 
@@ -34,9 +36,15 @@ def fit_photo(
     check_options(max_faces, min_face, focal, 1.0)
     solver, lens = _fitter(model, fitter, direction), Lens(image.shape[1], image.shape[0], focal=focal)
     first = first_shape(model, init, 1.0)
-    scans = largest_first(image, min_face, 1.0) if max_faces else [Scan(min_face)]
     faces: list[Face] = []
-    for start in (shape_in(model, box) for box in run_scans(image, scans, 1.0)) if first is None else [first]:
+
+    def boxes() -> Iterator[Box]:
+        yield from largest_first(image, min_face) if max_faces else thorough(image, min_face, 1.0)
+        for larger in _SECOND_LOOKS:
+            if not faces:
+                yield from thorough(image, larger * min_face, 1.0)
+
+    for start in (shape_in(model, box) for box in boxes()) if first is None else [first]:
         fit = solver.fit(image, start)
         if fit.confidence >= SUCCESS and not any(overlap(fit.shape, face.landmarks) for face in faces):
             faces.append(Face(len(faces), fit.shape, fit.confidence, model, lens))

@@ -1,43 +1,54 @@
-"""When the detector runs."""
+"""When the detector runs, and how."""
 
 import math
+from collections.abc import Iterator
+from itertools import chain
 
-from aamtrack.arrays import Image
-from aamtrack.detection.scans import Scan, around, largest_first
+from aamtrack.arrays import Image, Shape
+from aamtrack.detection.scans import QuickScanner, around, thorough
+from aamtrack.model.shape import Box
+from aamtrack.model.spotter import Spotter
 from aamtrack.tracking.cast import SEARCH, Cast
 
-_LARGE = 80  # pixels: faces from this size are promised within half a second, smaller ones within two
-_EVERY_LARGE, _EVERY_SMALL = 0.42, 1.7  # seconds
-_EVERY_EMPTY = 0.25  # for large faces, while there is nobody to track
-_EVERY_LOST = 0.15  # round a lost face
+# Seconds between scans.
+_QUICK = 0.4
+_THOROUGH = 1.8  # while nobody is in view, in case the spotter is blind to a face
+_LOST = 0.15  # round a face that has just been lost
 
 
 class Schedule:
-    def __init__(self, cast: Cast, min_face: float) -> None:
-        self._cast, self.min_face = cast, min_face
+    def __init__(self, cast: Cast, spotter: Spotter, min_face: float) -> None:
+        self._cast, self._min_face = cast, min_face
+        self._scanner = QuickScanner(spotter, min_face, cast.pixel_aspect)
         self.hurry()
 
     def hurry(self) -> None:
-        """Make a whole scan due at once."""
-        self._small = self._large = self._lost = -math.inf
+        """Make every scan due at once."""
+        self._quick = self._thorough = self._lost = -math.inf
 
-    def due(self, image: Image, time: float, *, routine: bool = True) -> list[Scan]:
-        """The scans to run now. Without `routine`, only those that a start, a cut or a loss calls for."""
-        cast, scans = self._cast, []
-        if not cast.is_face or cast.full:
-            return []
-        if time >= self._lost + _EVERY_LOST and (missing := cast.missing(time, SEARCH)):
-            self._lost = time
-            scans = [around(track.expected(time)) for track in missing]
-        if self._small == -math.inf or (routine and time >= self._small + _EVERY_SMALL):
-            self._small = self._large = time
-            return scans + self.whole(image, self.min_face)
-        if routine and time >= self._large + (_EVERY_LARGE if cast.present else _EVERY_EMPTY):
-            self._large = time
-            return scans + self.whole(image, max(self.min_face, _LARGE))
-        return scans
-
-    def whole(self, image: Image, min_face: float) -> list[Scan]:
-        """With few places to fill, the search can stop early."""
+    def due(self, image: Image, time: float, *, copy: bool = False) -> Iterator[Box] | None:
+        """The scans to run now, if any. They run as their boxes are read; with `copy`, on a copy of the image."""
         cast = self._cast
-        return list(largest_first(image, min_face, cast.pixel_aspect)) if cast.most == 1 else [Scan(min_face)]
+        if cast.full:
+            return None
+        missing = cast.missing(time, SEARCH) if time >= self._lost + _LOST else []
+        quick = time >= self._quick + _QUICK
+        if not (missing or quick):
+            return None
+        image = image.copy() if copy else image
+        scans = [around(image, track.expected(time), cast.pixel_aspect) for track in missing]
+        if missing:
+            self._lost = time
+        if quick:
+            self._quick = time
+            scans.append(self._whole(image, time, [track.sighting.shape for track in cast.present]))
+        return chain(*scans)
+
+    def _whole(self, image: Image, time: float, known: list[Shape]) -> Iterator[Box]:
+        anybody = bool(known)
+        for box in self._scanner.scan(image, known):
+            anybody = True
+            yield box
+        if not anybody and time >= self._thorough + _THOROUGH:
+            self._thorough = time
+            yield from thorough(image, self._min_face, self._cast.pixel_aspect)

@@ -11,6 +11,7 @@ SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
 # Likeness. One time in twenty, strangers in one setting reach 0.24, and one person a second later falls to it.
 _SAME_PERSON, _LIKELY, _STRANGER = 0.33, 0.24, 0.1
 _DOUBT = 0.3  # seconds for which a face that may be a lost track's waits for a clearer frame
+_YOUNG, _CLEAR = 0.5, 0.97  # seconds, and a confidence
 _COAST = 0.1  # seconds for which a velocity is trusted
 _MOMENTUM = 0.8  # the share of the last move that is expected again
 _SMALLEST = 8  # pixels
@@ -38,6 +39,7 @@ class Track:
     def __init__(self, id: int, follower: Follower, sighting: Sighting, time: float, shot: int, is_face: bool) -> None:
         self.id, self.shot, self._is_face = id, shot, is_face
         self.person = follower.meet(sighting)
+        self._born = time
         self.resume(sighting, time)
 
     def resume(self, sighting: Sighting, time: float) -> None:
@@ -47,6 +49,8 @@ class Track:
         self.steady = sighting.shape
         self._doubted: float | None = None  # when a face that may be this one was first found
         self._velocity = 0j
+        if self.person is not None and sighting.look is not None:
+            self.person.restart(sighting.look)
         self._smoother = Smoother(sighting.shape, self._is_face)
 
     def expected(self, time: float) -> Shape:
@@ -73,6 +77,10 @@ class Track:
         last, likeness = self.sighting.shape, self.likeness(sighting)
         reach = size(last) * (1 + 4 * (time - self.seen) * (self.person is not None))
         near = distance(last, sighting.shape) < reach and 0.5 < abs(similarity(last, sighting.shape)[0]) < 2
+        # A young track that ended on a doubtful fit, such as a profile, has not learned what its person looks like.
+        unacquainted = self.seen - self._born < _YOUNG and self.sighting.confidence < _CLEAR
+        if unacquainted and time - self.seen < _DOUBT and distance(last, sighting.shape) < size(last) / 2:
+            return True
         if not near or likeness < _STRANGER:
             return False
         if likeness >= _SAME_PERSON:

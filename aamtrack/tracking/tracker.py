@@ -10,12 +10,12 @@ import numpy as np
 
 from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.detection.faces import detector, shape_in
-from aamtrack.detection.scans import Scan, run_scans
+from aamtrack.detection.scans import QuickScanner
 from aamtrack.errors import AamtrackError
 from aamtrack.kernels.geometry import transform
 from aamtrack.model.aam import Model
 from aamtrack.model.shape import Box
-from aamtrack.model.storage import as_model
+from aamtrack.model.storage import as_model, load_model
 from aamtrack.results import Face, Lens
 from aamtrack.tracking.cast import Cast
 from aamtrack.tracking.followers import FULL_EFFORT, choose_follower
@@ -57,12 +57,12 @@ class Tracker:
         self._first = first_shape(self.model, init, self._aspect)
         follower = choose_follower(self.model, fitter, direction, self._aspect)
         self.cast = Cast(follower, self.model.is_face, max_faces, self._aspect)
-        self.schedule = Schedule(self.cast, min_face)
+        self._spotter = (self.model.spotter or load_model().spotter) if self.model.is_face else None
+        self._schedule = Schedule(self.cast, self._spotter, min_face) if self._spotter else None
         self.clock = 0.0  # seconds; unlike timestamps, it always advances
         self._timestamp, self._placed = math.inf, 0.0
         self._lens, self._shots = Lens(0, 0), Shots()
-        self._background = background_scans
-        self._scanner = ThreadPoolExecutor(1, "aamtrack-detector")
+        self._scanner = ThreadPoolExecutor(1, "aamtrack-detector") if background_scans else None
         self._scanning: Future[list[Box]] | None = None
         self._warm_up()
 
@@ -78,23 +78,16 @@ class Tracker:
         """The faces in the next frame: grey or BGR uint8 pixels, taken at `timestamp` seconds (by default, now)."""
         image = checked_image(image)
         self.advance(image, *self.place(image, time.monotonic() if timestamp is None else timestamp))
-        if self._scanning is not None and self._scanning.done():
-            self.admit(image, self._scanning.result())
-            self._scanning = None
-        if self._scanning is None and (scans := self.schedule.due(image, self.clock)):
-            if self._background:
-                self._scanning = self.scan_later(image.copy(), scans)
-            else:
-                self.scan(image, scans)
+        self.scan(image)
         return [self.face(track) for track in self.cast.present]
 
     def redetect(self) -> None:
         """Fit every face afresh on the next frame, and scan for new ones. People keep their ids."""
         self.cast.lose_all()
-        self.schedule.hurry()
+        self.hurry()
 
     def _warm_up(self) -> None:
-        """Load or compile now what the first frames would wait for."""
+        """Load or compile now what the first frames would otherwise wait for."""
         follower, start = self.cast.follower, transform(self.model.shape.mean, 40 + 0j, 32 + 32j)
         pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
         shots = Shots()
@@ -102,12 +95,14 @@ class Tracker:
             shots.number(image, 0.0)
             follower.warm_up(image, start)
         Smoother(start, self.model.is_face)(start, _USUAL_STEP)
-        if self.model.is_face:
-            self._scanner.submit(detector).result()
+        if self._spotter:
+            list(QuickScanner(self._spotter, 40, 1.0).scan(pixels, []))
+            detector()
 
     def close(self) -> None:
-        """End the detector's thread. The tracker cannot be used after this."""
-        self._scanner.shutdown(wait=False, cancel_futures=True)
+        """End the thread of `background_scans`. The tracker cannot be used after this."""
+        if self._scanner is not None:
+            self._scanner.shutdown(wait=False, cancel_futures=True)
 
     # The steps of `update`, which `offline.track_pictures` puts together differently.
 
@@ -133,14 +128,25 @@ class Tracker:
             self.cast.begin(image, clock, self._first)
             self._first = None
 
-    def scan(self, image: Image, scans: list[Scan]) -> None:
-        """One at a time, to stop once there are enough faces. All use one detector, as each keeps much memory."""
-        self.admit(image, (box for scan in scans for box in self.scan_later(image, [scan]).result()))
+    def scan(self, image: Image) -> None:
+        """Look for more faces, if it is time to."""
+        if self._schedule is None:
+            return
+        if self._scanning is not None and self._scanning.done():
+            self._admit(image, self._scanning.result())
+            self._scanning = None
+        if self._scanning is None and (boxes := self._schedule.due(image, self.clock, copy=self._scanner is not None)):
+            if self._scanner is None:
+                self._admit(image, boxes)
+            else:
+                self._scanning = self._scanner.submit(list, boxes)
 
-    def scan_later(self, image: Image, scans: list[Scan]) -> Future[list[Box]]:
-        return self._scanner.submit(list, run_scans(image, scans, self._aspect))
+    def hurry(self) -> None:
+        """Make a scan due at once."""
+        if self._schedule is not None:
+            self._schedule.hurry()
 
-    def admit(self, image: Image, boxes: Iterable[Box]) -> None:
+    def _admit(self, image: Image, boxes: Iterable[Box]) -> None:
         if not self.cast.full:
             self.cast.admit(image, self.clock, (shape_in(self.model, box) for box in boxes))
 

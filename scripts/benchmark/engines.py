@@ -88,13 +88,17 @@ def read_references(video):
     return references
 
 
-def run(engine, video, faces=1, four_k=None, score=True, **options):
-    """The mean ms a frame, the % of reference faces found, and their corners' mean error in % of face size."""
+def run(engine, video, faces=1, four_k=None, keep_small=False, score=True, **options):
+    """The mean ms a frame, the % of reference faces found, and their corners' mean error in % of face size.
+
+    With `keep_small` the 4K frames are made, which empties the CPU's caches alike, but the small ones are tracked.
+    """
     timed, corners, *prepare = ENGINES[engine](faces, **options)
     capture, references = cv2.VideoCapture(video), read_references(Path(video)) if score else {}
     rate, frames, spent, errors = capture.get(cv2.CAP_PROP_FPS), 0, 0.0, []
     while (image := capture.read()[1]) is not None:
-        image, zoom, offset = to_4k(image, four_k) if four_k else (image, 1, 0)
+        large = to_4k(image, four_k) if four_k else None
+        image, zoom, offset = large if large and not keep_small else (image, 1, 0)
         argument = prepare[0](image, frames / rate) if prepare else frames / rate
         start = time.perf_counter()
         found = timed(image, argument)

@@ -115,10 +115,11 @@ class Benchmark:
         )
 
     def four_k(self):
-        ways = (None, "padded", "scaled")
-        small, *large = self.engines(*(self.command("aamtrack", self.webcam, four_k=how) for how in ways))
-        for how, ours in zip(ways[1:], large, strict=True):
-            result = f"{ours['ms']:.3f} ms: {ours['ms'] / small['ms']:.2f}x its time at 640x480"
+        for how in ("padded", "scaled"):
+            settings = ({"four_k": how}, {"four_k": how, "keep_small": True}, {})
+            ours, cold, warm = self.engines(*(self.command("aamtrack", self.webcam, **s) for s in settings))
+            result = f"{ours['ms']:.3f} ms: {ours['ms'] / warm['ms']:.2f}x its time at 640x480, "
+            result += f"or {ours['ms'] / cold['ms']:.2f}x with caches as cold"
             report(f"one face, {how} to 4K", result, "1.3x at most", accuracy(aamtrack=ours))
 
     def three_faces(self):

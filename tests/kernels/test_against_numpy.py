@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import correlate1d, map_coordinates
+from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
 
-from aamtrack.kernels import dsift, geometry, linear
+from aamtrack.kernels import dsift, geometry, linear, spotting
 from aamtrack.kernels.change import changed_share
 from aamtrack.kernels.crop import crop, shrink, warp
 from aamtrack.kernels.sampling import sample
@@ -116,6 +116,7 @@ def test_geometry(rng):
     close(geometry.similarity(a, b), (turn, shift))
     close(geometry.transform(a, turn, shift) @ [1, 1j], turn * (a @ [1, 1j]) + shift)
     close(geometry.distance(a, b), np.linalg.norm(a - b, axis=1).mean())
+    close(geometry.farthest(a, b), np.linalg.norm(a - b, axis=1).max())
     close(geometry.bounds(a), (*a.min(axis=0), *a.max(axis=0)))
     basis, deviations = np.linalg.qr(rng.normal(size=(18, 7)))[0].T.copy(), rng.uniform(1, 2, 3)
     nearest, weights = geometry.nearest_in(a, b, basis, deviations)
@@ -137,6 +138,15 @@ def test_network(rng):
     patches, extras = floats(rng, 3, 8), rng.normal(size=4)
     expected = apply(last, np.maximum(apply(hidden, np.r_[np.maximum(apply(local, patches), 0), extras]), 0))
     close(PatchNetwork(None, None, 4, local, (hidden, last))(patches, extras), expected, 1e-3)
+
+
+@given(generators)
+def test_spotting(rng):
+    features, weights = floats(rng, 9, 13, 8), floats(rng, 4, 6, 8)
+    windows = np.lib.stride_tricks.sliding_window_view(features, weights.shape)[:, :, 0]
+    scores = spotting.correlate(features, weights)
+    close(scores, np.tensordot(windows, weights, 3), 1e-3)
+    close(spotting.peaks(scores, 2.0), np.argwhere((scores == maximum_filter(scores, 3)) & (scores > 2)))
 
 
 @given(generators)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from composites import as_camera, as_file, backdrop, id_at, ids, paste
 
+import aamtrack
 from aamtrack.tracking.track import overlap
 
 both_ways = pytest.mark.parametrize("run", [as_file, as_camera])
@@ -52,6 +53,15 @@ def test_ids_stay_with_people_who_cross(run, people):
         assert all(id_at(faces, b, 185) == front for faces, (_, b) in zip(frames, places, strict=True))
         assert id_at(frames[-1], places[-1][0], 180) == back
         assert not any(overlap(a.landmarks, b.landmarks) for faces in frames for a, b in combinations(faces, 2))
+
+
+def test_a_face_that_returns_looking_different_is_followed_not_refound(astronaut):
+    scene, tracker = paste(backdrop(), astronaut, 0, 240, 180), aamtrack.Tracker()
+    tracker.update(scene, 0)
+    track = tracker.cast.tracks[0]
+    track.person.restart(-track.person.recent)
+    assert ids(tracker.update(scene, i / 30) for i in range(1, 9)) == [[0]] * 8
+    assert track.person.frames >= 6
 
 
 def test_the_only_place_goes_back_to_its_first_holder(people):

@@ -68,7 +68,7 @@ def film(image: Image, face: float, rng: Random) -> Image:
         streak, half = np.zeros((9, 9), np.float32), np.clip(rng.normal(0, 0.025 * face, 2), -4, 4).round().astype(int)
         cv2.line(streak, 4 - half, 4 + half, 1)
         image = cv2.filter2D(image, -1, streak / streak.sum())
-    shrink = min(np.exp(rng.uniform(np.log(36), np.log(110))) / face, 1) if rng.random() < 0.35 else 1
+    shrink = min(np.exp(rng.uniform(np.log(36), np.log(110))) / face, 1) if rng.random() < 0.42 else 1
     if shrink < 1:
         image = cv2.resize(cv2.GaussianBlur(image, (0, 0), 0.35 / shrink), [round(side * shrink) for side in shape])
     if rng.random() < 0.5:

@@ -15,7 +15,7 @@ from aamtrack.model.shape import ShapeModel, size
 from aamtrack.model.warp import grid
 from aamtrack.training.face.degrade import film, occlude, relight, scribble
 from aamtrack.training.face.faces import Faces, Spread, batches, perturb
-from aamtrack.training.face.learner import Learner, schedule
+from aamtrack.training.face.learner import Learner, schedule, sigmoid
 
 GOOD = 0.08  # a good fit's greatest error, in face sizes
 _HIDDEN = 0.7  # with this share of the landmarks covered, there is no face to be right about
@@ -80,7 +80,7 @@ def train_judge(faces: Faces, model: ShapeModel, coarse: Stage, tracking: Stage,
         good = np.array([[trial.is_good(shape)] for trial, shape in zip(batch, shapes, strict=True)])
         learner = learner or Learner(patches, 0, (16, 64, 1), rng)
         values = learner.forward(patches, np.zeros((len(batch), 0)))
-        learner.backward(patches, values, ((_sigmoid(values[-1]) - good) / len(batch)).astype(np.float32))
+        learner.backward(patches, values, ((sigmoid(values[-1]) - good) / len(batch)).astype(np.float32))
         learner.update(rate)
         ghosts += [
             t for t, odds in zip(fresh, values[-1][:, 0], strict=False) if odds > -2 and not t.is_good(t.shape, _GHOST)
@@ -94,7 +94,7 @@ def calibrate(confidences: Floats, good: Floats) -> tuple[float, float]:
     odds = np.log(confidences + 1e-12) - np.log(1 - confidences + 1e-12)
     inputs, line = np.c_[odds, np.ones(len(odds))], np.zeros(2)
     for _ in range(30):
-        chance = _sigmoid(inputs @ line)
+        chance = sigmoid(inputs @ line)
         curvature = inputs.T * (chance * (1 - chance)) @ inputs + np.eye(2)
         line += np.linalg.solve(curvature, inputs.T @ (good - chance) - line)
     return float(line[0]), float(line[1])
@@ -112,7 +112,3 @@ def reliability(confidences: Floats, good: Floats) -> list[dict[str, float]]:
         }
         for m in members
     ]
-
-
-def _sigmoid(odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(odds / 2)

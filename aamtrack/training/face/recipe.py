@@ -15,26 +15,29 @@ from aamtrack.model.aam import Level, Model
 from aamtrack.model.cascade import Cascade
 from aamtrack.model.network import PatchNetwork
 from aamtrack.model.shape import ShapeModel
+from aamtrack.model.spotter import Spotter
 from aamtrack.model.warp import PatchWarp, grid
 from aamtrack.training.appearance import train_appearance
 from aamtrack.training.face.corpus import Item, odds, split
 from aamtrack.training.face.faces import Faces, Spread
 from aamtrack.training.face.judge import calibrate, draw_trial, reliability, train_judge
 from aamtrack.training.face.reshape import mirror
+from aamtrack.training.face.spotter import train_spotter
 from aamtrack.training.face.stage import StageRecipe, train_stage
 from aamtrack.training.head import train_head
 from aamtrack.training.shape import train_shape
 from aamtrack.training.texture import train_texture
 
 SHAPE_MODES = 40
-COARSE = StageRecipe(48, 22, 5, 16, (16, 256), Spread(0.08, 0.13, 0.5, 0.3), steps=10000, gap_weight=0.3)
+COARSE = StageRecipe(48, 22, 5, 16, (16, 256), Spread(0.08, 0.13, 0.5, 0.3), steps=11000, gap_weight=0.3)
 TRACKING = StageRecipe(
-    88, 18, 4, 24, (32, 256, 256), Spread(0.027, 0.03, 0.25), steps=16000, clip_share=0.25, gap_weight=4, gap_noise=0.5
+    88, 18, 4, 24, (32, 256, 256), Spread(0.027, 0.03, 0.25), steps=19000, clip_share=0.25, gap_weight=4, gap_noise=0.5
 )
 PHOTO = StageRecipe(112, 20, 4, 32, (32, 256), Spread(0.015, 0.02, 0.2), steps=9000, clip_share=0, reshaping=0.7)
-LEVELS = ((COARSE, 6, 30, 10), (TRACKING, 20, 24, 5), (PHOTO, 40, 100, 3))  # shape modes, appearance modes, iterations
+LEVELS = ((COARSE, 6, 30, 10), (TRACKING, 20, 20, 5), (PHOTO, 40, 100, 3))  # shape modes, appearance modes, iterations
 JUDGE_STEPS = 7000
-TRIALS = 6000  # held-out fits: half calibrate the confidence, and half check it
+SPOTTER_PICTURES = 30_000
+TRIALS = 24_000  # held-out fits: half calibrate the confidence, and half check it
 
 
 def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_out: float, length: float = 1) -> Model:
@@ -56,6 +59,7 @@ def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_o
             is_face=True,
             texture=train_texture([item.image for item in photos], shapes, shape.mean),
             head=train_head(shapes),
+            spotter=trainer.spotter(),
             cascade=Cascade(coarse, tracking.result(), photo, judge.result()),
         )
     stages = {"coarse": COARSE, "tracking": TRACKING, "photo": PHOTO}
@@ -120,6 +124,9 @@ class _Trainer:
             (Stage(self.shape, coarse), Stage(self.shape, tracking)),
         )
         return train_judge(faces, self.shape, *stages, self.steps(JUDGE_STEPS))
+
+    def spotter(self) -> Spotter:
+        return train_spotter(self.faces(COARSE._replace(margin=24, clip_share=0.05)), self.steps(SPOTTER_PICTURES))
 
     def level(self, recipe: StageRecipe, n_shape: int, n_appearance: int, iterations: int) -> Level:
         canvas, warp = recipe.canvas(self.shape), PatchWarp(grid(3, 3, 4))
