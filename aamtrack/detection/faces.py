@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,10 @@ import dlib
 import numpy as np
 
 from aamtrack.arrays import Image, Shape
-from aamtrack.kernels.crop import crop
+from aamtrack.errors import AamtrackError
+from aamtrack.files import replacing
+from aamtrack.kernels.crop import crop, shrink
+from aamtrack.kernels.jit import cache_folder
 from aamtrack.model.aam import Model
 from aamtrack.model.shape import Box, into_box
 
@@ -21,8 +25,16 @@ _local = threading.local()
 
 @cache
 def _serialised() -> bytes:
-    """Building the detector takes a hundred times as long as copying it."""
-    return pickle.dumps(dlib.get_frontal_face_detector())
+    """Building the detector takes a quarter of a command's start, so it is kept beside the compiled kernels."""
+    folder = cache_folder(shrink)
+    path = folder and folder / f"detector-{dlib.__version__}.pickle"
+    if path and path.is_file():
+        return path.read_bytes()
+    built = pickle.dumps(dlib.get_frontal_face_detector())
+    if path:
+        with suppress(AamtrackError), replacing(path) as temporary:
+            temporary.write_bytes(built)
+    return built
 
 
 def detector() -> Any:

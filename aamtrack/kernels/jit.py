@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,6 +24,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def cache_folder(compiled: Any) -> Path | None:
+    """Where a kernel's code is kept; None if no folder is writable."""
+    return compiled.stats.cache_path and Path(compiled.stats.cache_path)
+
+
 @cache
 def _announce(is_kept: bool) -> None:
     outlook = "Later runs start faster." if is_kept else "To keep the result, set NUMBA_CACHE_DIR to a writable folder."
@@ -33,7 +39,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         compiled = started.data["dispatcher"]
         if compiled.py_func.__module__.startswith("aamtrack.") and compiled.targetoptions.get("nogil"):
-            _announce(compiled.stats.cache_path is not None)
+            _announce(cache_folder(compiled) is not None)
 
     def on_end(self, ended: Any) -> None:
         """The wait is over: nothing to say."""

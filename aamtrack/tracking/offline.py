@@ -1,22 +1,25 @@
 """Tracking a recording. Frames are held back for a while, so that a face found late is traced to where it appeared."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from aamtrack.results import Frame, Picture
 from aamtrack.tracking.cast import SEARCH, Cast
+from aamtrack.tracking.schedule import QUICK
 from aamtrack.tracking.track import Track, overlap
 from aamtrack.tracking.tracker import Tracker
 
-_FEWEST_HELD, _USUAL_HELD, _MOST_HELD = 26, 50, 240  # frames; the fewest span the time between scans at 60 fps
+_WAIT = 1.2  # seconds between scans while somebody is in view
+_FEWEST_HELD, _USUAL_HELD, _MOST_HELD = 24, 50, 240  # frames
 _USUAL_PIXELS, _MOST_PIXELS = 46e6, 200e6  # in all the frames held
 
 
-def _depth(pixels: int) -> float:
+def _depth(pixels: int) -> int:
     """How many frames of this size are held."""
     frames = min(max(_USUAL_PIXELS / pixels, _USUAL_HELD), _MOST_PIXELS / pixels)
-    return min(max(frames, _FEWEST_HELD), _MOST_HELD)
+    return int(min(max(frames, _FEWEST_HELD), _MOST_HELD))
 
 
 class _Held(NamedTuple):
@@ -52,11 +55,14 @@ class _Run:
         if shot != cast.shot:
             self._last_look()
         tracker.advance(image, time, shot)
-        tracker.scan(image)
+        depth = _depth(image.size)
+        # Twice within the frames held, so that a face which one scan misses loses none of its frames.
+        span = time - self._held[-(depth // 2)].time if len(self._held) >= depth // 2 else math.inf
+        tracker.scan(image, min(_WAIT if cast.present else QUICK, span))
         self._held.append(_Held(Frame(picture, []), time, shot))
         self._record()
         seeking = (cast.is_face and not cast.full) or cast.missing(time, SEARCH)
-        while len(self._held) > (_depth(image.size) if seeking else 1):
+        while len(self._held) > (depth if seeking else 1):
             yield self._held.popleft().frame
 
     def finish(self) -> Iterator[Frame]:

@@ -11,7 +11,7 @@ from aamtrack.model.spotter import Spotter
 from aamtrack.tracking.cast import SEARCH, Cast
 
 # Seconds between scans.
-_QUICK = 0.4
+QUICK = 0.4
 _THOROUGH = 1.8  # while nobody is in view, in case the spotter is blind to a face
 _LOST = 0.15  # round a face that has just been lost
 
@@ -26,13 +26,16 @@ class Schedule:
         """Make every scan due at once."""
         self._quick = self._thorough = self._lost = -math.inf
 
-    def due(self, image: Image, time: float, *, copy: bool = False) -> Iterator[Box] | None:
-        """The scans to run now, if any. They run as their boxes are read; with `copy`, on a copy of the image."""
+    def due(self, image: Image, time: float, *, copy: bool = False, wait: float = QUICK) -> Iterator[Box] | None:
+        """The scans to run now, if any. They run as their boxes are read; with `copy`, on a copy of the image.
+
+        `wait` is the seconds from one scan of the whole frame to the next.
+        """
         cast = self._cast
         if cast.full:
             return None
         missing = cast.missing(time, SEARCH) if time >= self._lost + _LOST else []
-        quick = time >= self._quick + _QUICK
+        quick = time >= self._quick + wait
         if not (missing or quick):
             return None
         image = image.copy() if copy else image
@@ -45,10 +48,7 @@ class Schedule:
         return chain(*scans)
 
     def _whole(self, image: Image, time: float, known: list[Shape]) -> Iterator[Box]:
-        anybody = bool(known)
-        for box in self._scanner.scan(image, known):
-            anybody = True
-            yield box
-        if not anybody and time >= self._thorough + _THOROUGH:
+        yield from self._scanner.scan(image, known)
+        if not self._cast.present and time >= self._thorough + _THOROUGH:
             self._thorough = time
             yield from thorough(image, self._min_face, self._cast.pixel_aspect)

@@ -20,7 +20,7 @@ from aamtrack.results import Face, Lens
 from aamtrack.tracking.cast import Cast
 from aamtrack.tracking.followers import FULL_EFFORT, choose_follower
 from aamtrack.tracking.options import check_options, first_shape
-from aamtrack.tracking.schedule import Schedule
+from aamtrack.tracking.schedule import QUICK, Schedule
 from aamtrack.tracking.shots import Shots
 from aamtrack.tracking.smoothing import Smoother
 from aamtrack.tracking.track import Track
@@ -128,14 +128,15 @@ class Tracker:
             self.cast.begin(image, clock, self._first)
             self._first = None
 
-    def scan(self, image: Image) -> None:
-        """Look for more faces, if it is time to."""
+    def scan(self, image: Image, wait: float = QUICK) -> None:
+        """Look for more faces, if it is time to: `wait` seconds after the last look."""
         if self._schedule is None:
             return
         if self._scanning is not None and self._scanning.done():
             self._admit(image, self._scanning.result())
             self._scanning = None
-        if self._scanning is None and (boxes := self._schedule.due(image, self.clock, copy=self._scanner is not None)):
+        copy = self._scanner is not None
+        if self._scanning is None and (boxes := self._schedule.due(image, self.clock, copy=copy, wait=wait)):
             if self._scanner is None:
                 self._admit(image, boxes)
             else:

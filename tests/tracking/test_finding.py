@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -24,6 +25,18 @@ def test_a_newcomer_is_picked_up_in_time(astronaut, face, seconds, arrival):
 @pytest.mark.parametrize("arrival", [1, 37, 61, 97])
 def test_in_a_file_a_track_reaches_back_to_its_first_frame(astronaut, arrival):
     assert ids(as_file(with_newcomer(astronaut, 50, arrival, 100))) == [[0]] * arrival + [[0, 1]] * (100 - arrival)
+
+
+def test_slow_motion_is_scanned_often_enough_to_reach_back(astronaut):
+    scenes = with_newcomer(astronaut, 60, 30, 600)
+    pictures = (ArrayPicture(index + 1, index / 1000, scene) for index, scene in enumerate(scenes))
+    assert ids(frame.faces for frame in track_pictures(pictures, aamtrack.Tracker())) == [[0]] * 30 + [[0, 1]] * 570
+
+
+def test_a_face_that_the_spotter_misses_is_still_found(astronaut):
+    model = aamtrack.load_model()
+    blind = replace(model, spotter=replace(model.spotter, least=np.inf))
+    assert ids(as_camera([paste(backdrop(), astronaut, 0, 240, 180)], model=blind)) == [[0]]
 
 
 def test_min_face_sets_the_size(astronaut):
