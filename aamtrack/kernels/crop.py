@@ -6,6 +6,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image
 from aamtrack.kernels.jit import kernel
+from aamtrack.kernels.lanes import load, store
 
 BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
 _ALIASING = 1.6  # the most that bilinear sampling may shrink by without a box filter before it
@@ -70,18 +71,26 @@ def shrink(frame: Image, channels: int, left: int, top: int, columns: int, rows:
         else:
             for x in range(span):
                 line[x] = _grey(upper, lower, x, 3)
-        for column in range(columns):
-            blocks[row, column] = (line[xs[column, 0]] + line[xs[column, 1]]) * np.float32(0.25)
+        if step == 2 and span == 2 * columns:  # the usual case, in a form that vectorises
+            for column in range(columns):
+                blocks[row, column] = (line[2 * column] + line[2 * column + 1]) * np.float32(0.25)
+        else:
+            for column in range(columns):
+                blocks[row, column] = (line[xs[column, 0]] + line[xs[column, 1]]) * np.float32(0.25)
     return blocks
 
 
 @kernel
 def _grey(upper: Image, lower: Image, x: int, channels: int) -> np.float32:
-    """Pixel x of two rows, summed."""
+    """Pixel x of two rows, summed. Numba widens integers to 64 bits, so casts keep the vectors' lanes narrow."""
     if channels == 1:
-        return np.float32(upper[x] + lower[x])
-    blue, green = np.float32(upper[3 * x] + lower[3 * x]), np.float32(upper[3 * x + 1] + lower[3 * x + 1])
-    return BLUE * blue + GREEN * green + RED * np.float32(upper[3 * x + 2] + lower[3 * x + 2])
+        return np.float32(np.int32(upper[x] + lower[x]))
+    blue, green = np.int32(upper[3 * x] + lower[3 * x]), np.int32(upper[3 * x + 1] + lower[3 * x + 1])
+    return (
+        BLUE * np.float32(blue)
+        + GREEN * np.float32(green)
+        + RED * np.float32(np.int32(upper[3 * x + 2] + lower[3 * x + 2]))
+    )
 
 
 @kernel
@@ -93,18 +102,20 @@ def warp(
     flat, pitch = grey.reshape(-1), np.uint32(grey.shape[1])
     corners = np.empty(width, np.uint32)
     across, down = np.empty(width, np.float32), np.empty(width, np.float32)
+    uppers, lowers = np.empty((width, 2), np.float32), np.empty((width, 2), np.float32)
     for row in range(height):
         start_x, start_y = np.float32(xy * row + x0), np.float32(yy * row + y0)
-        for column in range(width):  # vectorises, apart from the loop of scattered reads below
+        for column in range(width):  # the scattered reads have a loop of their own, so that the others vectorise
             x = start_x + np.float32(xx) * np.float32(np.int32(column))
             y = start_y + np.float32(yx) * np.float32(np.int32(column))
             whole_x, whole_y = np.int32(x), np.int32(y)
             corners[column] = whole_y * pitch + whole_x
             across[column], down[column] = x - np.float32(whole_x), y - np.float32(whole_y)
         for column in range(width):
-            a = corners[column]
-            b = a + pitch
-            upper = flat[a] + (flat[a + np.uint32(1)] - flat[a]) * across[column]
-            lower = flat[b] + (flat[b + np.uint32(1)] - flat[b]) * across[column]
+            store(uppers, 2 * column, load(flat, corners[column], 2))
+            store(lowers, 2 * column, load(flat, corners[column] + pitch, 2))
+        for column in range(width):
+            upper = uppers[column, 0] + (uppers[column, 1] - uppers[column, 0]) * across[column]
+            lower = lowers[column, 0] + (lowers[column, 1] - lowers[column, 0]) * across[column]
             out[row, column] = upper + (lower - upper) * down[column]
     return out

@@ -8,6 +8,7 @@ import importlib.util
 import json
 import sys
 import time
+from itertools import count, islice, takewhile
 from pathlib import Path
 
 import cv2
@@ -88,23 +89,28 @@ def read_references(video):
     return references
 
 
-def run(engine, video, faces=1, four_k=None, keep_small=False, score=True, **options):
-    """The mean ms a frame, the % of reference faces found, and their corners' mean error in % of face size.
+def frames_of(capture, four_k, ready):
+    """Each frame's number, pixels, zoom and offset. With `ready`, a hundred are made first and played to and fro."""
+    decoded = takewhile(lambda image: image is not None, (capture.read()[1] for _ in count()))
+    frames = ((number, *(to_4k(image, four_k) if four_k else (image, 1, 0))) for number, image in enumerate(decoded, 1))
+    if not ready:
+        return frames
+    made = list(islice(frames, 100))
+    return (made + made[::-1]) * 4
 
-    With `keep_small` the 4K frames are made, which empties the CPU's caches alike, but the small ones are tracked.
-    """
+
+def run(engine, video, faces=1, four_k=None, ready=False, score=True, **options):
+    """The mean ms a frame, the % of reference faces found, and their corners' mean error in % of face size."""
     timed, corners, *prepare = ENGINES[engine](faces, **options)
     capture, references = cv2.VideoCapture(video), read_references(Path(video)) if score else {}
     rate, frames, spent, errors = capture.get(cv2.CAP_PROP_FPS), 0, 0.0, []
-    while (image := capture.read()[1]) is not None:
-        large = to_4k(image, four_k) if four_k else None
-        image, zoom, offset = large if large and not keep_small else (image, 1, 0)
+    for number, image, zoom, offset in frames_of(capture, four_k, ready):
         argument = prepare[0](image, frames / rate) if prepare else frames / rate
         start = time.perf_counter()
         found = timed(image, argument)
         spent += time.perf_counter() - start
         frames += 1
-        for truth in references.get(frames, []):
+        for truth in references.get(number, []):
             gaps = [np.linalg.norm((c - offset) / zoom - truth[CORNERS], axis=1).mean() for c in corners(found, image)]
             errors.append(100 * min(gaps, default=np.inf) / np.sqrt(np.ptp(truth, axis=0).prod()))
     near = [error for error in errors if error < 15]

@@ -115,12 +115,12 @@ class Benchmark:
         )
 
     def four_k(self):
-        for how in ("padded", "scaled"):
-            settings = ({"four_k": how}, {"four_k": how, "keep_small": True}, {})
-            ours, cold, warm = self.engines(*(self.command("aamtrack", self.webcam, **s) for s in settings))
-            result = f"{ours['ms']:.3f} ms: {ours['ms'] / warm['ms']:.2f}x its time at 640x480, "
-            result += f"or {ours['ms'] / cold['ms']:.2f}x with caches as cold"
-            report(f"one face, {how} to 4K", result, "1.3x at most", accuracy(aamtrack=ours))
+        ways = (None, "padded", "scaled")
+        for ready, when in ((True, "beforehand"), (False, "between fits")):
+            small, *large = self.engines(*(self.command("aamtrack", self.webcam, four_k=w, ready=ready) for w in ways))
+            for how, ours in zip(ways[1:], large, strict=True):
+                result = f"{ours['ms']:.3f} ms: {ours['ms'] / small['ms']:.2f}x its time at 640x480"
+                report(f"one face, {how} to 4K {when}", result, "1.3x at most", accuracy(aamtrack=ours))
 
     def three_faces(self):
         video = self.data / "clips/multi_three_faces.avi"
