@@ -13,6 +13,7 @@ from aamtrack.tracking.track import Track, overlap, succeeded
 
 SEARCH = 1.3  # seconds for which a lost face is sought round its last place
 _PATIENCE = 3.0  # seconds for which its id waits for it
+_TOUCHING = 1.2  # in face sizes
 _CONVINCED = 0.8  # the confidence that starts a track, or resumes one long lost
 # Where a lost object is sought, one place a frame, in its sizes from the last.
 _RING = [
@@ -96,7 +97,8 @@ class Cast:
 
     def _resume(self, sighting: Sighting, time: float) -> bool:
         """Give a face to the lost track that owns it, and say whether one does or yet may."""
-        claims = {track: track.owns(sighting, time) for track in self.missing(time)}
+        crowded = any(overlap(sighting.shape, track.sighting.shape, _TOUCHING) for track in self.present)
+        claims = {track: track.owns(sighting, time, crowded) for track in self.missing(time)}
         if owners := [track for track, claim in claims.items() if claim]:
             max(owners, key=lambda track: track.likeness(sighting)).resume(sighting, time)
             for newcomer in self.present[self.most :] if self.most else ():

@@ -1,5 +1,7 @@
 """One face, or other object, through time."""
 
+from typing import NamedTuple
+
 from aamtrack.arrays import Image, Shape
 from aamtrack.kernels.geometry import bounds, distance, similarity, transform
 from aamtrack.kernels.linear import cosine
@@ -7,18 +9,18 @@ from aamtrack.model.shape import size
 from aamtrack.tracking.followers import SUCCESS, Follower, Sighting
 from aamtrack.tracking.smoothing import Smoother
 
-SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
+_SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
 # Likeness. One time in twenty, strangers in one setting reach 0.24, and one person a second later falls to it.
 _SAME_PERSON, _LIKELY, _STRANGER = 0.33, 0.24, 0.1
-_DOUBT = 0.3  # seconds for which a face that may be a lost track's waits for a clearer frame
+_DOUBT, _LONG_DOUBT = 0.3, 0.8  # seconds for which a face that may be a lost track's waits for a clearer frame
 _YOUNG, _CLEAR = 0.5, 0.97  # seconds, and a confidence
 _COAST = 0.1  # seconds for which a velocity is trusted
 _MOMENTUM = 0.8  # the share of the last move that is expected again
 _SMALLEST = 8  # pixels
 
 
-def overlap(a: Shape, b: Shape) -> bool:
-    return distance(a, b) < SAME_PLACE * max(size(a), size(b))
+def overlap(a: Shape, b: Shape, reach: float = _SAME_PLACE) -> bool:
+    return distance(a, b) < reach * max(size(a), size(b))
 
 
 def succeeded(sighting: Sighting, image: Image, pixel_aspect: float) -> bool:
@@ -31,6 +33,14 @@ def succeeded(sighting: Sighting, image: Image, pixel_aspect: float) -> bool:
         and 0 < left + right < 2 * width
         and 0 < top + bottom < 2 * height
     )
+
+
+class _Doubt(NamedTuple):
+    """A face that may be a lost track's: when it was first and last found, and where."""
+
+    since: float
+    latest: float
+    shape: Shape
 
 
 class Track:
@@ -47,13 +57,15 @@ class Track:
         self.sighting, self.lost = sighting, False
         self.seen = self.resumed = time
         self.steady = sighting.shape
-        self._doubted: float | None = None  # when a face that may be this one was first found
+        self._doubt: _Doubt | None = None
         self._velocity = 0j
         if self.person is not None and sighting.look is not None:
             self.person.restart(sighting.look)
         self._smoother = Smoother(sighting.shape, self._is_face)
 
     def expected(self, time: float) -> Shape:
+        if self._doubt and time - self._doubt.latest < _DOUBT:
+            return self._doubt.shape
         return transform(self.sighting.shape, 1 + 0j, self._velocity * _MOMENTUM * min(time - self.seen, _COAST))
 
     def follow(self, follower: Follower, image: Image, time: float, pixel_aspect: float, effort: int) -> None:
@@ -72,24 +84,26 @@ class Track:
         look = self.sighting.look
         return self.sighting.confidence if self.person is None or look is None else cosine(look, self.person.signature)
 
-    def owns(self, sighting: Sighting, time: float) -> bool | None:
-        """Whether a face found while this track is lost is its own; None while it is too soon to say."""
-        last, likeness = self.sighting.shape, self.likeness(sighting)
-        reach = size(last) * (1 + 4 * (time - self.seen) * (self.person is not None))
-        near = distance(last, sighting.shape) < reach and 0.5 < abs(similarity(last, sighting.shape)[0]) < 2
+    def owns(self, sighting: Sighting, time: float, crowded: bool) -> bool | None:
+        """Whether a face found while this track is lost is its own; None while it is too soon to say.
+
+        A `crowded` face touches another, which may still cover part of it.
+        """
+        last, likeness, gap = self.sighting.shape, self.likeness(sighting), time - self.seen
+        away = distance(last, sighting.shape) / size(last)
+        if away > 1 + 4 * gap * (self.person is not None) or not 0.5 < abs(similarity(last, sighting.shape)[0]) < 2:
+            return False
         # A young track that ended on a doubtful fit, such as a profile, has not learned what its person looks like.
         unacquainted = self.seen - self._born < _YOUNG and self.sighting.confidence < _CLEAR
-        if unacquainted and time - self.seen < _DOUBT and distance(last, sighting.shape) < size(last) / 2:
+        if likeness >= _SAME_PERSON or (unacquainted and gap < _DOUBT and away < 0.5):
             return True
-        if not near or likeness < _STRANGER:
-            return False
-        if likeness >= _SAME_PERSON:
-            return True
-        self._doubted = time if self._doubted is None else self._doubted
-        if time - self._doubted < _DOUBT:
-            return None
+        since = self._doubt.since if self._doubt and time - self._doubt.latest < _DOUBT else time
+        self._doubt = _Doubt(since, time, sighting.shape)
         # A face that was hidden has had time to turn; one that changed in plain view is somebody else's.
-        return likeness >= _LIKELY and self._doubted - self.seen > _COAST
+        was_hidden = since - self.seen > _COAST
+        if time - since < (_LONG_DOUBT if crowded else _DOUBT) and (was_hidden or crowded or likeness >= _STRANGER):
+            return None
+        return was_hidden and likeness >= _LIKELY
 
 
 def _centre(shape: Shape) -> complex:

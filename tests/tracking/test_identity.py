@@ -43,9 +43,10 @@ def test_another_person_in_the_same_place_gets_a_new_id(run, people):
 
 
 @both_ways
-def test_ids_stay_with_people_who_cross(run, people):
+@pytest.mark.parametrize("speed", [3, 5])
+def test_ids_stay_with_people_who_cross(run, people, speed):
     for behind, before in combinations(people, 2):
-        places = [(90 + 5 * i, 390 - 5 * i) for i in range(60)]
+        places = [(90 + speed * i, 390 - speed * i) for i in range(300 // speed)]
         scenes = [paste(paste(backdrop(), behind, i, a, 180), before, i, b, 185) for i, (a, b) in enumerate(places)]
         frames = run(scenes)
         back, front = id_at(frames[0], 90, 180), id_at(frames[0], 390, 185)
