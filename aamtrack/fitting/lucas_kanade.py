@@ -9,7 +9,7 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.fitting.rules import RULES, System
 from aamtrack.fitting.view import View
-from aamtrack.kernels.linear import damp_outliers, project, site_squares
+from aamtrack.kernels.linear import damp_outliers, project
 from aamtrack.model.aam import Level
 from aamtrack.model.shape import SIMILARITY, ShapeModel
 
@@ -28,7 +28,6 @@ class Template:
 class Iteration(NamedTuple):
     shape: Shape  # on the canvas, after the step
     weights: Floats  # the appearance weights before the step
-    costs: Floats  # each site's squared residual before the step
     residual: Floats  # (sites, values), before the step
 
 
@@ -72,8 +71,7 @@ class LucasKanade:
         step, weights = self._no_step, None
         while True:
             projection, residual = model.explain(view.appearance(warp, shape) - template.mean)
-            costs = site_squares(residual)
-            weighted = damp_outliers(residual, costs, self.robust) if self.robust else residual
+            weighted = damp_outliers(residual, self.robust) if self.robust else residual
             system = template.system or self.linearise(
                 view, shape, template, projection if weights is None else weights
             )
@@ -82,7 +80,7 @@ class LucasKanade:
                 slope = slope + self._pull @ (shape - anchor).reshape(-1)
             step, weights = self.rule.solve(system, slope, projection, step)
             shape = self._after(shape, step)
-            yield Iteration(shape, projection, costs, residual)
+            yield Iteration(shape, projection, residual)
 
     def shapes(self, view: View, shape: Shape, anchor: Shape) -> Iterator[Shape]:
         """The shapes of `iterate` alone. A fixed system then needs no pass over the appearance basis."""

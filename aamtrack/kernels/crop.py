@@ -42,7 +42,7 @@ def thumbnail(image: Image, side: int) -> Floats:
 def _rows(image: Image) -> tuple[Image, int]:
     """The frame as rows of bytes, and the bytes in a pixel."""
     rows = image.reshape(len(image), -1)
-    rows.flags.writeable = False  # one compiled version serves writable and read-only frames
+    rows.setflags(write=False)  # one compiled version serves writable and read-only frames
     return rows, 1 if image.ndim == 2 else 3
 
 

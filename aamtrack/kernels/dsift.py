@@ -46,10 +46,12 @@ def dsift(grey: Floats) -> Floats:
         store(cells, 8 * (row * columns + columns - 1), left + middle * 3)
 
     softness = SOFTNESS * np.float32(16 / (rows * columns)) * total(energy) + FLOOR
-    features = np.empty((rows, columns, 8), np.float32)
+    upper = cells[0].copy()  # the cells become the features in place, so the row above is kept as it was
     for row in range(rows):
-        up, here, down = 8 * columns * max(row - 1, 0), 8 * columns * row, 8 * columns * min(row + 1, rows - 1)
+        here, down = 8 * columns * row, 8 * columns * min(row + 1, rows - 1)
         for at in range(0, 8 * columns, 8):
-            cell = load(cells, up + at, 8) + load(cells, here + at, 8) * 2 + load(cells, down + at, 8)
-            store(features, here + at, root(cell * (np.float32(1) / (total(cell) + softness))))
-    return features
+            middle = load(cells, here + at, 8)
+            cell = load(upper, at, 8) + middle * 2 + load(cells, down + at, 8)
+            store(upper, at, middle)
+            store(cells, here + at, root(cell * (np.float32(1) / (total(cell) + softness))))
+    return cells

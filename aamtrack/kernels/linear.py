@@ -73,9 +73,9 @@ def site_squares(appearance: Floats) -> Floats:
 
 
 @kernel
-def damp_outliers(residual: Floats, costs: Floats, limit: float) -> Floats:
+def damp_outliers(residual: Floats, limit: float) -> Floats:
     """`residual`, with each site scaled down once its cost passes `limit` times that of the sites that fit well."""
-    typical = np.inf
+    costs, typical = site_squares(residual), np.inf
     for _ in range(3):  # the mean of costs that are capped near it
         capped = 0.0
         for cost in costs:
@@ -87,6 +87,14 @@ def damp_outliers(residual: Floats, costs: Floats, limit: float) -> Floats:
         for j in range(residual.shape[1]):
             damped[site, j] = weight * residual[site, j]
     return damped
+
+
+@kernel
+def add_scaled(target: Floats, other: Floats, factor: float) -> None:
+    """target += factor * other."""
+    out, values = target.reshape(-1), other.reshape(-1)
+    for j in range(len(out)):
+        out[j] += np.float32(factor) * values[j]
 
 
 @kernel

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 import aamtrack.model
+from aamtrack.arrays import Floats
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
@@ -107,7 +108,7 @@ def _flatten(value: Any, name: str, arrays: dict[str, Any], half: bool = False) 
 def _build(node: dict[str, Any], arrays: Any) -> Any:
     if "array" in node:
         array = arrays[node["array"]]
-        array = np.asarray(array, np.float32 if array.dtype == np.float16 else None, order="C")
+        array = _aligned(array, np.dtype(np.float32) if array.dtype == np.float16 else array.dtype)
         if not np.isfinite(array).all():
             raise ValueError("an array holds NaN or infinity")
         return array
@@ -116,6 +117,15 @@ def _build(node: dict[str, Any], arrays: Any) -> Any:
     if "items" in node:
         return tuple(_build(item, arrays) for item in node["items"])
     return node["value"]
+
+
+def _aligned(array: Floats, dtype: np.dtype[Any]) -> Floats:
+    """A copy that starts on a cache line. The kernels' widest loads take twice as long across two."""
+    size = array.size * dtype.itemsize
+    memory = np.empty(size + 64, np.uint8)
+    copy = memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 @cache

@@ -40,7 +40,9 @@ class Cast:
     def missing(self, time: float, within: float = _PATIENCE) -> list[Track]:
         """The lost tracks that may still come back. Only a face has a detector to replace it, so only it expires."""
         lost = [track for track in self.tracks if track.lost]
-        return [t for t in lost if not self.is_face or (t.shot == self.shot and time - t.seen <= within)]
+        return [
+            t for t in lost if not self.is_face or (t.shot == self.shot and (time - t.seen <= within or t.doubt(time)))
+        ]
 
     def lose_all(self) -> None:
         for track in self.tracks:

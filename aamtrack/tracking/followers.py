@@ -14,7 +14,7 @@ from aamtrack.tracking.person import Person
 SUCCESS = 0.5  # the least confidence of a successful fit
 FULL_EFFORT = 2
 
-_SETTLED = 0.013  # in face sizes: once no landmark moves this far, the descent ends
+_SETTLED = 0.013  # in face sizes: if the first step moves no landmark this far, it is the last
 _FAR = 0.06  # in face sizes: a longer move is made again, with the coarse stage first
 _MODES = 6  # that Lucas-Kanade refines: with more, the template's memory holds back lids and lips
 _TRUST = 25.0  # in the cascade's shape over the template's
@@ -89,10 +89,9 @@ class CascadeFollower:
 
     def follow(self, image: Image, start: Shape, person: Person | None, effort: int) -> Sighting:
         assert person is not None
-        view, shape = self._descend(image, start, self._steps if effort == FULL_EFFORT else 1)
+        view, shape, moved = self._descend(image, start, self._steps if effort == FULL_EFFORT else 1)
         confidence = self._fitter.judge(view, shape)
-        far = distance(shape, view.to_canvas(start)) > _FAR * view.canvas.size
-        if effort and (far or confidence < SURE):
+        if effort and (moved > _FAR or confidence < SURE):
             again = self._approach(image, start, 2)
             second = self._fitter.judge(*again)
             if second >= min(confidence, SURE):
@@ -100,7 +99,7 @@ class CascadeFollower:
         return self._finish(view, shape, confidence, person) if confidence >= SUCCESS else Sighting(start, confidence)
 
     def warm_up(self, image: Image, start: Shape) -> None:
-        self._finish(*self._descend(image, start, 1), distance(start, start), self.meet(self.find(image, start)))
+        self._finish(*self._approach(image, start, 1), 1.0, self.meet(self.find(image, start)))
 
     def _finish(self, view: View, shape: Shape, confidence: float, person: Person) -> Sighting:
         """One Lucas-Kanade step against the person's own template."""
@@ -115,16 +114,16 @@ class CascadeFollower:
 
     def _approach(self, image: Image, start: Shape, coarse_steps: int) -> tuple[View, Shape]:
         shape = self._fitter.coarse.run(image, start, coarse_steps, self._aspect)
-        return self._descend(image, self._fitter.tracking.run(image, shape, 1, self._aspect), 2)
+        return self._descend(image, self._fitter.tracking.run(image, shape, 1, self._aspect), 2)[:2]
 
-    def _descend(self, image: Image, start: Shape, steps: int) -> tuple[View, Shape]:
+    def _descend(self, image: Image, start: Shape, steps: int) -> tuple[View, Shape, float]:
+        """The view, the shape on its canvas, and how far that moved in face sizes."""
         view = View(image, start, self._level.canvas, "dsift", self._aspect)
-        shape = view.to_canvas(start)
-        for _ in range(steps):
-            last, shape = shape, self._fitter.tracking.move(view, shape)
-            if farthest(last, shape) < _SETTLED * view.canvas.size:
-                break
-        return view, shape
+        shape = first = view.to_canvas(start)
+        for step in range(steps):
+            if not step or farthest(first, shape) > _SETTLED * view.canvas.size:
+                shape = self._fitter.tracking.move(view, shape)
+        return view, shape, distance(first, shape) / view.canvas.size
 
     def _refresh(self, view: View, shape: Shape, person: Person) -> None:
         """Bring the template's gradients toward this face's own, and linearise there."""

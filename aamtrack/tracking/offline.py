@@ -11,7 +11,7 @@ from aamtrack.tracking.schedule import QUICK
 from aamtrack.tracking.track import Track, overlap
 from aamtrack.tracking.tracker import Tracker
 
-_WAIT = 1.2  # seconds between scans while somebody is in view
+_WAIT = 1.8  # seconds between scans while somebody is in view
 _FEWEST_HELD, _USUAL_HELD, _MOST_HELD = 24, 50, 240  # frames
 _USUAL_PIXELS, _MOST_PIXELS = 46e6, 200e6  # in all the frames held
 

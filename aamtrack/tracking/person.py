@@ -2,7 +2,7 @@
 
 from aamtrack.arrays import Floats
 from aamtrack.fitting.lucas_kanade import Template
-from aamtrack.kernels.linear import cosine
+from aamtrack.kernels.linear import add_scaled, cosine
 from aamtrack.model.appearance import AppearanceModel
 
 _TEMPLATE_RATE = 0.15  # the share of each frame in the template
@@ -24,7 +24,7 @@ class Person:
     def restart(self, look: Floats) -> None:
         """After a gap the recent look is stale, but the signature holds."""
         self.template = Template(self._model.mean + look, self._model.mean_gradients)
-        self.recent, self.frames = look, 0
+        self.recent, self.frames = look.copy(), 0
 
     def likeness(self, look: Floats) -> float:
         """From about 0 for a stranger to 1 for the same picture."""
@@ -33,8 +33,9 @@ class Person:
     def learn(self, residual: Floats) -> None:
         """`residual` is what the template and the model's modes left unexplained."""
         self.frames += 1
-        self.recent = self.recent + max(_TEMPLATE_RATE, 1 / self.frames) * residual
-        self.template.mean = self._model.mean + self.recent
+        rate = max(_TEMPLATE_RATE, 1 / self.frames)
+        add_scaled(self.recent, residual, rate)
+        add_scaled(self.template.mean, residual, rate)
         if self.frames % _SIGNATURE_EVERY == 0:
             self.signature = self.signature + _SIGNATURE_RATE * (self.recent - self.signature)
 

@@ -23,7 +23,7 @@ class Shots:
 
     def number(self, image: Image, time: float) -> int:
         """The shot of the next frame."""
-        small, shot = thumbnail(image, 15), self._current
+        small, shot = thumbnail(image, 12), self._current
         change = 0.0 if self._last is None else _difference(self._last, small)
         while self._earlier and self._earlier[0][0] < time - _MEMORY:
             self._earlier.popleft()

@@ -14,6 +14,7 @@ _SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
 _SAME_PERSON, _LIKELY, _STRANGER = 0.33, 0.24, 0.1
 _DOUBT, _LONG_DOUBT = 0.3, 0.8  # seconds for which a face that may be a lost track's waits for a clearer frame
 _YOUNG, _CLEAR = 0.5, 0.97  # seconds, and a confidence
+_UNCOVERED = 0.998  # a confidence that partly covered faces seldom get
 _COAST = 0.1  # seconds for which a velocity is trusted
 _MOMENTUM = 0.8  # the share of the last move that is expected again
 _SMALLEST = 8  # pixels
@@ -58,22 +59,25 @@ class Track:
         self.seen = self.resumed = time
         self.steady = sighting.shape
         self._doubt: _Doubt | None = None
-        self._velocity = 0j
+        self._velocity, self._centre = 0j, _centre(sighting.shape)
         if self.person is not None and sighting.look is not None:
             self.person.restart(sighting.look)
         self._smoother = Smoother(sighting.shape, self._is_face)
 
+    def doubt(self, time: float) -> _Doubt | None:
+        return self._doubt if self._doubt and time - self._doubt.latest < _DOUBT else None
+
     def expected(self, time: float) -> Shape:
-        if self._doubt and time - self._doubt.latest < _DOUBT:
-            return self._doubt.shape
+        if doubt := self.doubt(time):
+            return doubt.shape
         return transform(self.sighting.shape, 1 + 0j, self._velocity * _MOMENTUM * min(time - self.seen, _COAST))
 
     def follow(self, follower: Follower, image: Image, time: float, pixel_aspect: float, effort: int) -> None:
         sighting = follower.follow(image, self.expected(time), self.person, effort)
         self.lost = not succeeded(sighting, image, pixel_aspect)
         if not self.lost:
-            seconds = time - self.seen
-            self._velocity = (_centre(sighting.shape) - _centre(self.sighting.shape)) / seconds
+            seconds, centre = time - self.seen, _centre(sighting.shape)
+            self._velocity, self._centre = (centre - self._centre) / seconds, centre
             self.sighting, self.seen, self.steady = sighting, time, self._smoother(sighting.shape, seconds)
 
     def likeness(self, sighting: Sighting) -> float:
@@ -97,11 +101,12 @@ class Track:
         unacquainted = self.seen - self._born < _YOUNG and self.sighting.confidence < _CLEAR
         if likeness >= _SAME_PERSON or (unacquainted and gap < _DOUBT and away < 0.5):
             return True
-        since = self._doubt.since if self._doubt and time - self._doubt.latest < _DOUBT else time
+        since = doubt.since if (doubt := self.doubt(time)) else time
         self._doubt = _Doubt(since, time, sighting.shape)
         # A face that was hidden has had time to turn; one that changed in plain view is somebody else's.
         was_hidden = since - self.seen > _COAST
-        if time - since < (_LONG_DOUBT if crowded else _DOUBT) and (was_hidden or crowded or likeness >= _STRANGER):
+        maybe_covered = crowded or (was_hidden and sighting.confidence < _UNCOVERED)
+        if time - since < (_LONG_DOUBT if crowded else _DOUBT) and (maybe_covered or likeness >= _STRANGER):
             return None
         return was_hidden and likeness >= _LIKELY
 

@@ -25,6 +25,7 @@ from aamtrack.tracking.shots import Shots
 from aamtrack.tracking.smoothing import Smoother
 from aamtrack.tracking.track import Track
 
+_NUMBER = float | int | np.number
 _USUAL_STEP = 1 / 30  # seconds, assumed when timestamps stand still or go back
 
 
@@ -108,7 +109,7 @@ class Tracker:
 
     def place(self, image: Image, timestamp: float) -> tuple[float, int]:
         """The next frame's time on the tracker's clock, and its shot."""
-        if not (isinstance(timestamp, int | float | np.number) and math.isfinite(timestamp)):
+        if not (isinstance(timestamp, _NUMBER) and math.isfinite(timestamp)):
             raise AamtrackError(f"the timestamp must be a number of seconds, not {timestamp!r}")
         step = float(timestamp) - self._timestamp
         self._placed += step if step > 1e-6 else _USUAL_STEP

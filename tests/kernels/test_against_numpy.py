@@ -98,6 +98,9 @@ def test_linear_steps(rng, modes, values):
     close(linear.site_squares(appearance), (appearance**2).sum(axis=1))
     a, b = appearance, gradients[0]
     close(linear.cosine(a, b), np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b))
+    expected = a + 0.3 * b
+    linear.add_scaled(a, b, 0.3)
+    close(a, expected)
 
 
 @given(generators)
@@ -106,7 +109,7 @@ def test_damp_outliers(rng):
     costs, typical = (residual**2).sum(axis=1), np.inf
     for _ in range(3):
         typical = np.minimum(costs, 1.5 * typical).mean()
-    close(linear.damp_outliers(residual, costs, 2.0), residual * np.minimum(2 * typical / costs, 1)[:, None])
+    close(linear.damp_outliers(residual, 2.0), residual * np.minimum(2 * typical / costs, 1)[:, None])
 
 
 @given(generators)

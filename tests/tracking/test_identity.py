@@ -65,6 +65,12 @@ def test_a_face_that_returns_looking_different_is_followed_not_refound(astronaut
     assert track.person.frames >= 6
 
 
+def test_a_newcomer_does_not_wait_for_a_lost_id_to_expire(people):
+    scenes = [paste(backdrop(), people[i >= 60], i, 240, 180) for i in range(90)]
+    scenes[15:60] = [backdrop()] * 45
+    assert ids(as_camera(scenes))[-1] == [1]
+
+
 def test_the_only_place_goes_back_to_its_first_holder(people):
     scenes = [paste(paste(backdrop(), people[0], i, 130, 180, 120), people[1], i, 370, 180, 70) for i in range(60)]
     for scene in scenes[15:40]:
