@@ -11,8 +11,8 @@ from aamtrack.model.shape import Box
 from aamtrack.model.spotter import Spotter
 
 _SURE, _POSSIBLE = 2.0, -2.0  # log-odds: a spot that is checked at once, and one that may be if checks are left
-_CHECKS = 3  # of possible spots, in a scan
-_REFUSALS = 12  # refused spots that are remembered, so that later scans check others
+_FEWEST_CHECKS, _AREA_A_CHECK = 3, 40  # of possible spots in a scan; the area is in smallest faces
+_REFUSALS = 4  # scans' worth of refused spots that are remembered, so that later scans check others
 
 Spot = tuple[float, float, float]  # the x and y of a face's centre, and its size
 
@@ -57,9 +57,10 @@ class QuickScanner:
                 elif not _among((x, y, face), taken):
                     yield from self._check(image, (x, y, face), taken)
         untried = (s for _, s in sorted(possible, reverse=True) if not (_among(s, taken) or _among(s, self._refused)))
-        for spot in islice(untried, _CHECKS):
+        checks = max(int(image.shape[0] * image.shape[1] / self._min_face**2 / _AREA_A_CHECK), _FEWEST_CHECKS)
+        for spot in islice(untried, checks):
             yield from self._check(image, spot, taken)
-        self._refused = self._refused[1:][-_REFUSALS:]  # the oldest gets another chance
+        self._refused = self._refused[1:][-_REFUSALS * checks :]  # the oldest gets another chance
 
     def _check(self, image: Image, spot: Spot, taken: list[Spot]) -> list[Box]:
         boxes = _near(image, spot, 0.75, self._aspect)[:1]
