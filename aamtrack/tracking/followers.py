@@ -18,8 +18,18 @@ _SETTLED = 0.013  # in face sizes: if the first step moves no landmark this far,
 _FAR = 0.06  # in face sizes: a longer move is made again, with the coarse stage first
 _MODES = 6  # that Lucas-Kanade refines: with more, the template's memory holds back lids and lips
 _TRUST = 25.0  # in the cascade's shape over the template's
-_ROBUST = 2.0  # see LucasKanade
+_STILL, _CERTAIN = 0.005, 0.99  # a mean move this small, from a fit this confident, may keep that confidence
 _SUDDEN_CHANGE = 0.3  # a look less like the last few frames' than this is another face, or a covered one
+
+
+class _Pace(NamedTuple):
+    steps: int  # of descent, a frame
+    refresh: int  # frames between linearisations
+    rejudge: int  # frames between verdicts on a still face
+    robust: float  # see LucasKanade
+
+
+_CAREFUL, _QUICK = _Pace(2, 32, 1, 2.0), _Pace(1, 128, 4, 0.0)
 
 
 class Sighting(NamedTuple):
@@ -72,10 +82,9 @@ class CascadeFollower:
     def __init__(self, model: Model, name: str | None, direction: str, pixel_aspect: float) -> None:
         self._fitter, self._aspect = CascadeFitter(model, name, direction), pixel_aspect
         self._level = model.levels[1]
-        self._solver = self._fitter.anchored(replace(self._level, n_shape=_MODES), _TRUST, _ROBUST)
         self.name = self._fitter.name
-        # Steps of descent a frame, and frames between linearisations. Project-out is the fitter for speed.
-        self._steps, self._refresh_every = (2, 32) if self._solver.rule.follows_appearance else (1, 128)
+        self._pace = _QUICK if self.name == "project-out" else _CAREFUL
+        self._solver = self._fitter.anchored(replace(self._level, n_shape=_MODES), _TRUST, self._pace.robust)
 
     def find(self, image: Image, start: Shape) -> Sighting:
         view, shape = self._approach(image, start, 3)
@@ -89,8 +98,9 @@ class CascadeFollower:
 
     def follow(self, image: Image, start: Shape, person: Person | None, effort: int) -> Sighting:
         assert person is not None
-        view, shape, moved = self._descend(image, start, self._steps if effort == FULL_EFFORT else 1)
-        confidence = self._fitter.judge(view, shape)
+        view, shape, moved = self._descend(image, start, self._pace.steps if effort == FULL_EFFORT else 1)
+        unchanged = person.frames % self._pace.rejudge and moved < _STILL and person.confidence > _CERTAIN
+        confidence = person.confidence if unchanged else self._fitter.judge(view, shape)
         if effort and (moved > _FAR or confidence < SURE):
             again = self._approach(image, start, 2)
             second = self._fitter.judge(*again)
@@ -103,13 +113,13 @@ class CascadeFollower:
 
     def _finish(self, view: View, shape: Shape, confidence: float, person: Person) -> Sighting:
         """One Lucas-Kanade step against the person's own template."""
-        if person.template.system is None or person.frames % self._refresh_every == 0:
+        if person.template.system is None or person.frames % self._pace.refresh == 0:
             self._refresh(view, shape, person)
         step = next(self._solver.iterate(view, shape, shape, person.template))
         look = person.recent + step.residual
         if cosine(look, person.recent) < _SUDDEN_CHANGE:
             return Sighting(view.to_image(shape), 0.0)
-        person.learn(step.residual)
+        person.learn(step.residual, confidence)
         return Sighting(view.to_image(step.shape), confidence, look)
 
     def _approach(self, image: Image, start: Shape, coarse_steps: int) -> tuple[View, Shape]:

@@ -24,15 +24,15 @@ class Person:
     def restart(self, look: Floats) -> None:
         """After a gap the recent look is stale, but the signature holds."""
         self.template = Template(self._model.mean + look, self._model.mean_gradients)
-        self.recent, self.frames = look.copy(), 0
+        self.recent, self.frames, self.confidence = look.copy(), 0, 0.0
 
     def likeness(self, look: Floats) -> float:
         """From about 0 for a stranger to 1 for the same picture."""
         return max(cosine(look, self.signature), cosine(look, self.recent))
 
-    def learn(self, residual: Floats) -> None:
+    def learn(self, residual: Floats, confidence: float) -> None:
         """`residual` is what the template and the model's modes left unexplained."""
-        self.frames += 1
+        self.frames, self.confidence = self.frames + 1, confidence
         rate = max(_TEMPLATE_RATE, 1 / self.frames)
         add_scaled(self.recent, residual, rate)
         add_scaled(self.template.mean, residual, rate)

@@ -12,11 +12,12 @@ both_ways = pytest.mark.parametrize("run", [as_file, as_camera])
 
 @both_ways
 @pytest.mark.parametrize("cover", [np.s_[90:270, 160:320], np.s_[:]], ids=["face", "lens"])
-def test_an_id_outlasts_a_second_of_occlusion(run, astronaut, cover):
+@pytest.mark.parametrize("fitter", ["wiberg", "project-out"])
+def test_an_id_outlasts_a_second_of_occlusion(run, astronaut, cover, fitter):
     scenes = [paste(backdrop(), astronaut, i, 230 + i / 3, 180) for i in range(70)]
     for scene in scenes[20:50]:
         scene[cover] = 20
-    found = ids(run(scenes))
+    found = ids(run(scenes, fitter=fitter))
     assert found[:20] == [[0]] * 20
     assert found[20:50] == [[]] * 30
     assert found[50:] == [[0]] * 20
