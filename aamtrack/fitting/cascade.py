@@ -1,6 +1,5 @@
 """Fitting a face model that has a cascade: learned descent into the basin, then Lucas-Kanade."""
 
-import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from aamtrack.fitting.rules import DIRECTIONS, RULES
 from aamtrack.fitting.view import View
 from aamtrack.kernels.geometry import transform
 from aamtrack.model.aam import Level, Model
+from aamtrack.model.judge import sigmoid
 from aamtrack.model.parts import MIRRORED
 from aamtrack.model.shape import SIMILARITY
 
@@ -78,7 +78,7 @@ class CascadeFitter:
         """The probability that a shape on the tracking canvas is within 8% of face size of the truth."""
         judge, (slope, intercept) = self.cascade.judge, self.cascade.calibration
         odds = slope * float(judge(view.patches(shape, judge.offsets), _NO_WEIGHTS)[0]) + intercept
-        return 0.5 + 0.5 * math.tanh(odds / 2)
+        return float(sigmoid(odds))
 
 
 def _mirror(shape: Shape) -> Shape:

@@ -7,6 +7,7 @@ from functools import cached_property
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.evaluation.metrics import error
 from aamtrack.model.aam import Model
+from aamtrack.model.judge import SUCCESS
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Fit:
 
     @property
     def success(self) -> bool:
-        return self.confidence >= 0.5
+        return self.confidence >= SUCCESS
 
     @property
     def initial_error(self) -> float | None:

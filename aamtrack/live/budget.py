@@ -1,6 +1,7 @@
 """The frame budget: fit less thoroughly, rather than drop frames."""
 
-FULL_EFFORT = 2
+from aamtrack.tracking.followers import FULL_EFFORT
+
 SHARE_OF_A_FRAME = 0.5  # the default budget; the rest is for capture, drawing and recording
 
 _OVERRUNS = 2  # in a row; one alone is a new face's first fit, or a hiccup of the system

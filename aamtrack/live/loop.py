@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from aamtrack.fitting.choice import fitter_names
-from aamtrack.live.budget import FULL_EFFORT, SHARE_OF_A_FRAME, FrameBudget
+from aamtrack.live.budget import SHARE_OF_A_FRAME, FrameBudget
 from aamtrack.live.statistics import Statistics
 from aamtrack.results import Face, Frame, Lens
 from aamtrack.sources.camera import Camera
+from aamtrack.tracking.followers import FULL_EFFORT
 from aamtrack.tracking.tracker import Tracker
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from aamtrack.arrays import Image
 from aamtrack.live import screen
-from aamtrack.live.budget import FULL_EFFORT
 from aamtrack.live.screen import pygame
 from aamtrack.live.session import Session
 from aamtrack.outputs.overlay import Appearance, colour_of, draw_overlay
 from aamtrack.results import Frame, Lens
+from aamtrack.tracking.followers import FULL_EFFORT
 
 KEYS = {
     "V": "view", "L": "landmarks", "F": "fitter", "M": "mirror", "Space": "pause", "R": "re-detect", "Q": "quit",

@@ -9,7 +9,13 @@ from aamtrack.kernels.linear import combine, project
 from aamtrack.model.canvas import Canvas
 from aamtrack.model.shape import ShapeModel
 
+SUCCESS = 0.5  # the least confidence of a successful fit
 _FLAT = 0.05  # the length of a patch's pattern below which it is mostly noise
+
+
+def sigmoid(log_odds: Floats | float) -> Floats:
+    """The probability, in a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 def patterns(patches: Floats) -> Floats:
@@ -44,4 +50,4 @@ class Judge:
 
     def confidence(self, patches: Floats, shape_model: ShapeModel, shape: Shape) -> float:
         log_odds = self.evidence(patches, shape_model, shape) @ self.weights[:-1] + self.weights[-1]
-        return float(0.5 + 0.5 * np.tanh(log_odds / 2))
+        return float(sigmoid(log_odds))

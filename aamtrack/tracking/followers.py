@@ -9,9 +9,9 @@ from aamtrack.fitting.view import View
 from aamtrack.kernels.geometry import distance, farthest
 from aamtrack.kernels.linear import cosine
 from aamtrack.model.aam import Model
+from aamtrack.model.judge import SUCCESS
 from aamtrack.tracking.person import Person
 
-SUCCESS = 0.5  # the least confidence of a successful fit
 FULL_EFFORT = 2
 
 _SETTLED = 0.013  # in face sizes: if the first step moves no landmark this far, it is the last
@@ -109,7 +109,7 @@ class CascadeFollower:
         return self._finish(view, shape, confidence, person) if confidence >= SUCCESS else Sighting(start, confidence)
 
     def warm_up(self, image: Image, start: Shape) -> None:
-        self._finish(*self._approach(image, start, 1), 1.0, self.meet(self.find(image, start)))
+        self._finish(*self._descend(image, start, 1)[:2], 1.0, self.meet(self.find(image, start)))
 
     def _finish(self, view: View, shape: Shape, confidence: float, person: Person) -> Sighting:
         """One Lucas-Kanade step against the person's own template."""

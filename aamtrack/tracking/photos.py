@@ -9,10 +9,10 @@ from aamtrack.detection.faces import shape_in
 from aamtrack.detection.scans import largest_first, thorough
 from aamtrack.fitting.fitter import Fitter
 from aamtrack.model.aam import Model
+from aamtrack.model.judge import SUCCESS
 from aamtrack.model.shape import Box
 from aamtrack.model.storage import as_model
 from aamtrack.results import Face, Lens
-from aamtrack.tracking.followers import SUCCESS
 from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.track import overlap
 

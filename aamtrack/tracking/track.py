@@ -5,8 +5,9 @@ from typing import NamedTuple
 from aamtrack.arrays import Image, Shape
 from aamtrack.kernels.geometry import bounds, distance, similarity, transform
 from aamtrack.kernels.linear import cosine
+from aamtrack.model.judge import SUCCESS
 from aamtrack.model.shape import size
-from aamtrack.tracking.followers import SUCCESS, Follower, Sighting
+from aamtrack.tracking.followers import Follower, Sighting
 from aamtrack.tracking.smoothing import Smoother
 
 _SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face

@@ -11,7 +11,7 @@ from aamtrack.evaluation.metrics import THRESHOLD, error
 from aamtrack.evaluation.starts import Noise, perturbed
 from aamtrack.fitting.fitter import Fitter, judged_patches
 from aamtrack.model.aam import Model
-from aamtrack.model.judge import Judge, patterns
+from aamtrack.model.judge import Judge, patterns, sigmoid
 from aamtrack.model.shape import size
 from aamtrack.model.warp import grid
 from aamtrack.training.appearance import Example
@@ -107,7 +107,7 @@ def _logistic(evidence: Floats, good: Floats) -> Floats:
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         margins = signs * (inputs @ weights)
-        slope = penalised * weights - (signs * (0.5 - 0.5 * np.tanh(margins / 2))) @ inputs
+        slope = penalised * weights - (signs * sigmoid(-margins)) @ inputs
         return np.logaddexp(0, -margins).sum() + penalised @ weights**2 / 2, slope
 
     bounds = [(0, None)] * evidence.shape[1] + [(None, -4)]  # no evidence at all, as on a blank image, is a failure

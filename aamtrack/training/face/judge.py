@@ -10,12 +10,13 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.networks import Stage
 from aamtrack.fitting.view import View
 from aamtrack.kernels.geometry import distance
+from aamtrack.model.judge import sigmoid
 from aamtrack.model.network import PatchNetwork
 from aamtrack.model.shape import ShapeModel, size
 from aamtrack.model.warp import grid
 from aamtrack.training.face.degrade import film, occlude, relight, scribble
 from aamtrack.training.face.faces import Faces, Spread, batches, perturb
-from aamtrack.training.face.learner import Learner, schedule, sigmoid
+from aamtrack.training.face.learner import Learner, schedule
 
 GOOD = 0.08  # a good fit's greatest error, in face sizes
 _HIDDEN = 0.7  # with this share of the landmarks covered, there is no face to be right about

@@ -87,10 +87,6 @@ def schedule(peak: float, steps: int) -> Floats:
     return peak * np.minimum(np.arange(1, steps + 1) / 200, np.linspace(1, 0, steps, endpoint=False))
 
 
-def sigmoid(odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(odds / 2)
-
-
 def _pack(weights: Floats, biases: Floats) -> Layer:
     """Round (groups, inputs, outputs) weights to bytes, with one scale an output."""
     padding = -weights.shape[2] % BLOCK

@@ -8,11 +8,12 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.detection.spotting import centres, pyramid
 from aamtrack.kernels.spotting import correlate, peaks
+from aamtrack.model.judge import sigmoid
 from aamtrack.model.shape import size
 from aamtrack.model.spotter import CELLS, Spotter, window
 from aamtrack.training.face.degrade import relight, scribble
 from aamtrack.training.face.faces import Faces
-from aamtrack.training.face.learner import Learner, schedule, sigmoid
+from aamtrack.training.face.learner import Learner, schedule
 
 _PASSED = 0.99  # the share of faces that the linear filter lets through
 _UNITS, _BATCH, _EPOCHS = 64, 256, 8
