@@ -28,16 +28,26 @@ def plan_jobs(recordings: Sequence[Recording], settings: Settings, folder: Path,
         name = next(n for n in _names(recording) if _folded(n) not in taken and wanted[_folded(n)] <= 1)
         names[recording] = name
         taken.add(_folded(name))
-    return [
-        Job(
-            recording,
-            settings,
-            csv=folder / f"{names[recording]}.csv",
-            video=folder / f"{names[recording]}{OVERLAY_SUFFIX}" if overlay else None,
-            receipt=folder / receipts.FOLDER / f"{names[recording]}.json",
-        )
-        for recording in recordings
-    ]
+    return [_job(recording, settings, folder, names[recording], overlay) for recording in recordings]
+
+
+def plan_lone_job(recording: Recording, settings: Settings, overlay: bool) -> Job:
+    """The job that writes STEM.csv in the current folder.
+
+    If another input has that name it is refused, not renamed, since a script would go on to read the wrong file.
+    """
+    job = _job(recording, settings, Path(), recording.stem, overlay)
+    assert job.csv and job.receipt
+    earlier = receipts.read(job.receipt)
+    if earlier and job.csv.exists() and not _earlier_names([recording], {recording.stem: earlier}):
+        source = earlier.get("source")
+        raise AamtrackError(f"{job.csv}: it holds the tracks of {source}; move it, or use --csv or --out-dir")
+    return job
+
+
+def _job(recording: Recording, settings: Settings, folder: Path, name: str, overlay: bool) -> Job:
+    video = folder / f"{name}{OVERLAY_SUFFIX}" if overlay else None
+    return Job(recording, settings, folder / f"{name}.csv", video, receipt=folder / receipts.FOLDER / f"{name}.json")
 
 
 def check_not_foreign(job: Job) -> None:

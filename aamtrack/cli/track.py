@@ -57,11 +57,11 @@ def track(
     options.use_one_math_thread()
     load_tracking_libraries()
     from aamtrack.batch.job import Job, Settings
-    from aamtrack.batch.plan import check_not_foreign, plan_jobs
+    from aamtrack.batch.plan import check_not_foreign, plan_jobs, plan_lone_job
     from aamtrack.files import check_input, check_outputs, make_folder
     from aamtrack.outputs.video_writer import check_video_name
     from aamtrack.sources.recordings import find_recordings
-    from aamtrack.sources.suffixes import OVERLAY_SUFFIX, check_table_name
+    from aamtrack.sources.suffixes import check_table_name
     from aamtrack.sources.timing import check_range
 
     check_range(first, last)
@@ -77,8 +77,7 @@ def track(
     elif out_dir or resume or scheduler or len(recordings) > 1:
         planned = plan_jobs(recordings, settings, make_folder(out_dir or Path()), overlay)
     else:
-        stem = recordings[0].stem
-        planned = [Job(recordings[0], settings, Path(f"{stem}.csv"), Path(stem + OVERLAY_SUFFIX) if overlay else None)]
+        planned = [plan_lone_job(recordings[0], settings, overlay)]
     inputs = [*(file for recording in recordings for file in recording.files), *options.tracker_inputs(model, init)]
     check_outputs((output for job in planned for output in job.outputs), inputs)
     if csv:

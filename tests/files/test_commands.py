@@ -48,7 +48,7 @@ def test_the_demo_tracks_its_clip_and_draws_on_it(demo, portrait):
 
 def test_python_and_the_command_give_the_same_tracks(demo, tmp_path):
     assert run("track", ONE_FACE, cwd=tmp_path).returncode == 0
-    assert os.listdir(tmp_path) == ["astronaut.csv"]
+    assert sorted(os.listdir(tmp_path)) == [".aamtrack", "astronaut.csv"]
     with open(demo[0]) as file:
         assert (tmp_path / "astronaut.csv").read_text() == file.read()
     landmarks = [face.landmarks for frame in aamtrack.track(ONE_FACE) for face in frame.faces]
@@ -108,6 +108,23 @@ def test_bad_input_gets_one_line_and_changes_nothing(tmp_path, arguments, messag
     [line] = done.stderr.splitlines()
     assert done.returncode == 1 and line.startswith("error: ") and message in line
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_default_output_never_replaces_another_videos_tracks(tmp_path):
+    for day in ("monday", "tuesday"):
+        (tmp_path / day).mkdir()
+        shutil.copy(ONE_FACE, tmp_path / day / "a.mp4")
+    for end in ("0.1", "0.2"):
+        assert run("track", "monday/a.mp4", "--end", end, cwd=tmp_path).returncode == 0
+    before = (tmp_path / "a.csv").read_bytes()
+    done = run("track", "tuesday/a.mp4", cwd=tmp_path)
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 1 and "a.csv: it holds the tracks of" in line and "monday" in line
+    assert (tmp_path / "a.csv").read_bytes() == before
+    (tmp_path / "a.csv").rename(tmp_path / "monday.csv")
+    assert run("track", "tuesday/a.mp4", "--end", "0.1", cwd=tmp_path).returncode == 0
+    (tmp_path / "tuesday").rename(tmp_path / "archive")
+    assert run("track", "archive/a.mp4", "--end", "0.1", cwd=tmp_path).returncode == 0
 
 
 def test_a_truncated_video_keeps_its_rows_and_fails(tmp_path):
