@@ -13,9 +13,9 @@ from aamtrack.kernels.lanes import load, total, zeros
 @kernel
 def project(basis: Floats, vector: Floats) -> Floats:
     """basis @ vector."""
-    weights = np.empty(len(basis), basis.dtype)
+    weights = np.empty(len(basis), vector.dtype)
     for i in range(len(basis)):
-        weight = basis.dtype.type(0)
+        weight = vector.dtype.type(0)
         for j in range(len(vector)):
             weight += basis[i, j] * vector[j]
         weights[i] = weight
@@ -36,6 +36,14 @@ def combine(base: Floats, weights: Floats, basis: Floats) -> Floats:
         for j in range(len(out)):
             out[j] += weights[i] * basis[i, j]
     return out
+
+
+@kernel
+def split(appearance: Floats, rows: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """An appearance's weights on the orthonormal basis `rows` * `scales`, and what they leave unexplained."""
+    flat = appearance.reshape(-1)
+    weights = project(rows, flat) * scales
+    return weights, combine(flat, -weights * scales, rows).reshape(appearance.shape)
 
 
 @kernel

@@ -1,9 +1,12 @@
 """The linear model of the features sampled under a shape."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
 
 from aamtrack.arrays import Floats
-from aamtrack.kernels.linear import combine, project
+from aamtrack.kernels.linear import combine, split
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,9 +20,13 @@ class AppearanceModel:
 
     def explain(self, difference: Floats) -> tuple[Floats, Floats]:
         """Split a difference from the mean into the modes' weights and the residual."""
-        flat = difference.reshape(-1)
-        weights = project(self.basis, flat)
-        return weights, combine(flat, -weights, self.basis).reshape(difference.shape)
+        return split(difference, *self._compact_basis)
+
+    @cached_property
+    def _compact_basis(self) -> tuple[Floats, Floats]:
+        """16-bit rows and their scales. Reading the basis is what a pass over it costs, and this halves it."""
+        scales = np.maximum(abs(self.basis).max(axis=1), 1e-12) / np.float32(np.iinfo(np.int16).max)
+        return np.round(self.basis / scales[:, None]).astype(np.int16), scales
 
     def gradients(self, weights: Floats, of_mean: Floats) -> Floats:
         """The gradients of the appearance with these weights, given those of its mean."""
