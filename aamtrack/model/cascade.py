@@ -14,6 +14,7 @@ class Cascade:
     photo: PatchNetwork  # the finest, for photos
     judge: PatchNetwork  # gives the log-odds that a fit is good, on the tracking canvas
     calibration: tuple[float, float] = (1.0, 0.0)  # the slope and intercept that make those odds true
+    lids: PatchNetwork | None = None  # gives an eye's gaps from its pixels, on the tracking canvas; from format 2
 
     @property
     def stages(self) -> tuple[PatchNetwork, ...]:

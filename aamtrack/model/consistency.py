@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from aamtrack.kernels.eyes import ACROSS, PATCH, WINDOW
 from aamtrack.kernels.network import BLOCK, UNROLL
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.canvas import Canvas
@@ -53,6 +54,10 @@ def check_model(model: Model) -> None:
             _require(network.modes <= modes)
         _check_network(cascade.judge, points, 1)
         _require(cascade.judge.modes == 0)
+        if cascade.lids:
+            canvas = model.levels[1].canvas
+            _check_layers(cascade.lids, ACROSS**2, PATCH**2, 4)
+            _require(model.is_face and cascade.lids.modes == 0 and min(canvas.width, canvas.height) > WINDOW)
     if spotter := model.spotter:
         _has(spotter.weights, CELLS, CELLS, CHANNELS["dsift"])
         _has(spotter.hidden, spotter.weights.size + 1, len(spotter.output) - 1)
@@ -65,7 +70,11 @@ def check_model(model: Model) -> None:
 def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
     _check_canvas(network.canvas, points)
     _has(network.offsets, len(network.offsets), 2)
-    groups, inputs, extras = points, CHANNELS["dsift"] * len(network.offsets), network.modes
+    _check_layers(network, points, CHANNELS["dsift"] * len(network.offsets), outputs)
+
+
+def _check_layers(network: PatchNetwork, groups: int, inputs: int, outputs: int) -> None:
+    extras = network.modes
     for layer in (network.local, *network.dense):
         blocks = layer.weights.shape[1]
         _has(layer.weights, groups, blocks, inputs, BLOCK)

@@ -28,10 +28,11 @@ class PatchNetwork:
     dense: tuple[Layer, ...]
 
     def __call__(self, patches: Floats, weights: Floats) -> Floats:
-        return run_layers(patches, weights, *self._packed)
+        return run_layers(patches, weights, *self.packed)
 
     @cached_property
-    def _packed(self) -> tuple[Floats, Floats, Floats, Floats]:
+    def packed(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The layers as `run_layers` takes them."""
         return (
             self.local.weights,
             np.concatenate([layer.weights[0].transpose(1, 0, 2).ravel() for layer in self.dense]),

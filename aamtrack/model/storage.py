@@ -26,7 +26,7 @@ from aamtrack.model.aam import Model
 from aamtrack.model.consistency import check_model
 from aamtrack.model.features import CustomFeatures
 
-VERSION = 1
+VERSION = 2  # 2 added Cascade.lids, which a file of format 1 does without
 MAX_BYTES = 4 * 2**30  # unpacked
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.cascade import SURE, CascadeFitter
+from aamtrack.fitting.lids import with_lids
 from aamtrack.fitting.view import View
 from aamtrack.kernels.geometry import distance, farthest
 from aamtrack.kernels.linear import cosine
@@ -27,9 +28,10 @@ class _Pace(NamedTuple):
     refresh: int  # frames between linearisations
     rejudge: int  # frames between verdicts on a still face
     robust: float  # see LucasKanade
+    lids: bool  # whether the lid network runs
 
 
-_CAREFUL, _QUICK = _Pace(2, 32, 1, 2.0), _Pace(1, 128, 4, 0.0)
+_CAREFUL, _QUICK = _Pace(2, 32, 1, 2.0, True), _Pace(1, 128, 4, 0.0, False)
 
 
 class Sighting(NamedTuple):
@@ -84,13 +86,14 @@ class CascadeFollower:
         self._level = model.levels[1]
         self.name = self._fitter.name
         self._pace = _QUICK if self.name == "project-out" else _CAREFUL
+        self._lids = self._fitter.cascade.lids if self._pace.lids else None
         self._solver = self._fitter.anchored(replace(self._level, n_shape=_MODES), _TRUST, self._pace.robust)
 
     def find(self, image: Image, start: Shape) -> Sighting:
         view, shape = self._approach(image, start, 3)
         model = self._level.appearance
         _, look = model.explain(view.appearance(self._level.warp, shape) - model.mean)
-        return Sighting(view.to_image(shape), self._fitter.judge(view, shape), look)
+        return Sighting(self._result(view, shape), self._fitter.judge(view, shape), look)
 
     def meet(self, sighting: Sighting) -> Person:
         assert sighting.look is not None
@@ -120,7 +123,11 @@ class CascadeFollower:
         if cosine(look, person.recent) < _SUDDEN_CHANGE:
             return Sighting(view.to_image(shape), 0.0)
         person.learn(step.residual, confidence)
-        return Sighting(view.to_image(step.shape), confidence, look)
+        return Sighting(self._result(view, step.shape), confidence, look)
+
+    def _result(self, view: View, shape: Shape) -> Shape:
+        """In the image, after a closer look at the eyes."""
+        return view.to_image(with_lids(self._lids, view.grey, shape) if self._lids else shape)
 
     def _approach(self, image: Image, start: Shape, coarse_steps: int) -> tuple[View, Shape]:
         shape = self._fitter.coarse.run(image, start, coarse_steps, self._aspect)

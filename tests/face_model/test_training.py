@@ -3,12 +3,11 @@ import numpy as np
 import pytest
 
 import aamtrack
-from aamtrack.bundle import DEFAULT_MODEL, DEMO_VIDEOS
+from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.fitting.networks import Stage
 from aamtrack.kernels.geometry import distance
 from aamtrack.model.network import PatchNetwork
 from aamtrack.model.parts import RIGHT_EYE, opening
-from aamtrack.sources.video import VideoFile
 from aamtrack.training.face.corpus import Item, odds, split
 from aamtrack.training.face.faces import Faces
 from aamtrack.training.face.judge import calibrate, reliability
@@ -16,12 +15,6 @@ from aamtrack.training.face.learner import Learner
 from aamtrack.training.face.recipe import TRACKING
 from aamtrack.training.face.reshape import close_eyes, mirror, repose
 from aamtrack.training.face.stage import train_stage
-
-
-@pytest.fixture(scope="module")
-def portrait():
-    image = next(iter(VideoFile(DEMO_VIDEOS / "astronaut.mp4"))).grey.copy()
-    return image, aamtrack.fit(image)[0].landmarks
 
 
 def small_learner():

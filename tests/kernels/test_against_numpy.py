@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
 
-from aamtrack.kernels import dsift, geometry, linear, spotting
+from aamtrack.kernels import dsift, eyes, geometry, linear, spotting
 from aamtrack.kernels.change import changed_share
 from aamtrack.kernels.crop import crop, shrink, warp
 from aamtrack.kernels.sampling import sample
@@ -33,6 +33,18 @@ def test_shrink(rng, channels, step, left, top):
     ys = [((top + np.arange(7)) * step + tap).clip(0, 36) for tap in taps]
     expected = np.mean([grey[np.ix_(y, x)] for x in xs for y in ys], axis=0)
     close(shrink(image.reshape(37, -1), channels, left, top, 11, 7, step), expected)
+
+
+@given(generators, st.booleans(), st.sampled_from([40.0, -500.0, 500.0]))
+def test_eye_patches(rng, mirrored, place):
+    grey, shape = 128 + 30 * floats(rng, 80, 90), place + rng.normal(size=(6, 2))
+    corner = shape[[0, 3, 4, 5]].mean(axis=0) - [0, eyes.RAISED] - (eyes.WINDOW - 1) / 2
+    x, y = corner.clip(0, np.array([90, 80]) - eyes.WINDOW - 0.001)
+    window = map_coordinates(grey, np.mgrid[: eyes.WINDOW, : eyes.WINDOW] + np.array([y, x])[:, None, None], order=1)
+    window = (window[:, ::-1] if mirrored else window) / (window.std() + eyes.FAINT)
+    patches = np.lib.stride_tricks.sliding_window_view(window, (eyes.PATCH,) * 2)[:: eyes.STRIDE, :: eyes.STRIDE]
+    patches = patches.reshape(-1, eyes.PATCH**2)
+    close(eyes.eye_patches(grey, shape, np.arange(6), mirrored), patches - patches.mean(axis=1, keepdims=True), 1e-3)
 
 
 @given(generators)

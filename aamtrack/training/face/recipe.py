@@ -1,8 +1,10 @@
 """The default face model, from its data to the finished Model."""
 
 import multiprocessing
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import cv2
@@ -21,9 +23,11 @@ from aamtrack.training.appearance import train_appearance
 from aamtrack.training.face.corpus import Item, odds, split
 from aamtrack.training.face.faces import Faces, Spread
 from aamtrack.training.face.judge import calibrate, draw_trial, reliability, train_judge
-from aamtrack.training.face.reshape import mirror
+from aamtrack.training.face.lids import train_lids
+from aamtrack.training.face.reshape import mirror, repose
 from aamtrack.training.face.spotter import train_spotter
 from aamtrack.training.face.stage import StageRecipe, train_stage
+from aamtrack.training.face.teacher import Teacher, mesher
 from aamtrack.training.head import train_head
 from aamtrack.training.shape import train_shape
 from aamtrack.training.texture import train_texture
@@ -36,18 +40,24 @@ TRACKING = StageRecipe(
 PHOTO = StageRecipe(112, 20, 4, 32, (32, 256), Spread(0.015, 0.02, 0.2), steps=9000, clip_share=0, reshaping=0.7)
 LEVELS = ((COARSE, 6, 30, 10), (TRACKING, 20, 20, 5), (PHOTO, 40, 100, 3))  # shape modes, appearance modes, iterations
 JUDGE_STEPS = 7000
+LID_STEPS = 5000
 SPOTTER_PICTURES = 30_000
 TRIALS = 24_000  # held-out fits: half calibrate the confidence, and half check it
 
 
-def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_out: float, length: float = 1) -> Model:
-    """Train in two processes on all but `held_out` of the photos. `length` scales the number of steps."""
+def train_face_model(
+    photos: list[Item], clips: list[Item], *, seed: int, held_out: float, length: float = 1, teacher: Sequence[str] = ()
+) -> Model:
+    """Train in three processes on all but `held_out` of the photos. `length` scales the number of steps.
+
+    `teacher` is the command of a program that labels the lid network's faces; without one, they keep their labels.
+    """
     training, validation = split(photos, held_out)
     training += clips[::2]
     shape = train_shape(np.array([item.shape for item in _mostly_photos(training)]), SHAPE_MODES)
     trainer = _Trainer([item._replace(image=item.grey) for item in training], shape, seed, length)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), cv2.setNumThreads, (1,)) as other:
-        tracking = other.submit(trainer.stage, TRACKING)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), cv2.setNumThreads, (1,)) as other:
+        tracking, lids = other.submit(trainer.stage, TRACKING), other.submit(trainer.lids, teacher)
         coarse = trainer.stage(COARSE)
         photo = trainer.stage(PHOTO)
         judge = other.submit(trainer.judge, coarse, tracking.result())
@@ -60,12 +70,13 @@ def train_face_model(photos: list[Item], clips: list[Item], *, seed: int, held_o
             texture=train_texture([item.image for item in photos], shapes, shape.mean),
             head=train_head(shapes),
             spotter=trainer.spotter(),
-            cascade=Cascade(coarse, tracking.result(), photo, judge.result()),
+            cascade=Cascade(coarse, tracking.result(), photo, judge.result(), lids=lids.result()),
         )
     stages = {"coarse": COARSE, "tracking": TRACKING, "photo": PHOTO}
     recipe: dict[str, Any] = {
         "photos": sum(not item.from_clip for item in training),
         "clip_frames": sum(item.from_clip for item in training),
+        "lid_labels": "model-labelled" if teacher else "given",
         "seed": seed,
         "held_out": held_out,
         "steps": {name: trainer.steps(stage.steps) for name, stage in stages.items()},
@@ -124,6 +135,16 @@ class _Trainer:
             (Stage(self.shape, coarse), Stage(self.shape, tracking)),
         )
         return train_judge(faces, self.shape, *stages, self.steps(JUDGE_STEPS))
+
+    def lids(self, command: Sequence[str]) -> PatchNetwork:
+        faces = self.faces(TRACKING._replace(margin=20, clip_share=0.2))
+        settings = self.shape, TRACKING.canvas(self.shape), self.steps(LID_STEPS), faces.rng
+        if not command:
+            return train_lids(faces.draw, *settings)
+        photos = (example for example, item in zip(faces.examples, self.items, strict=True) if not item.from_clip)
+        with mesher(command) as mesh_of:
+            upright = (repose(*photo, faces.mean, faces.face, faces.side, faces.rng, 0) for photo in photos)
+            return train_lids(partial(Teacher(mesh_of, upright).relabel, faces.draw), *settings)
 
     def spotter(self) -> Spotter:
         return train_spotter(self.faces(COARSE._replace(margin=24, clip_share=0.05)), self.steps(SPOTTER_PICTURES))

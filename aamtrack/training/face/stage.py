@@ -90,13 +90,14 @@ def _openings(model: ShapeModel) -> Floats:
     return np.tensordot(mixes / np.linalg.norm(mixes, axis=1, keepdims=True), modes, 1)
 
 
-def _direction(errors: Floats) -> Floats:
+def direction(errors: Floats) -> Floats:
+    """The gradient of the loss on (count, points, 2) errors, in face sizes."""
     return errors / np.sqrt((errors**2).sum(axis=2, keepdims=True) + _ROUNDING**2)
 
 
 def _slope(errors: Floats, gap_weight: float) -> Floats:
     """The gradient of the mean point distance, plus that of the error in the eyes' and mouth's gaps."""
-    slope, pull = _direction(errors), gap_weight * _direction(errors[:, _UPPER] - errors[:, _LOWER])
+    slope, pull = direction(errors), gap_weight * direction(errors[:, _UPPER] - errors[:, _LOWER])
     slope[:, _UPPER] += pull
     slope[:, _LOWER] -= pull
     return (slope / len(errors)).reshape(len(errors), -1).astype(np.float32)

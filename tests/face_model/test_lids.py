@@ -1,0 +1,109 @@
+import json
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aamtrack
+from aamtrack import AamtrackError
+from aamtrack.fitting.lids import EYES, lid_gaps, with_lids
+from aamtrack.fitting.view import View
+from aamtrack.kernels.eyes import move_lids
+from aamtrack.model.parts import LEFT_EYE, RIGHT_EYE, opening
+from aamtrack.model.storage import save_model
+from aamtrack.sources.video import VideoFile
+from aamtrack.training.face.faces import Faces
+from aamtrack.training.face.lids import train_lids
+from aamtrack.training.face.recipe import TRACKING
+from aamtrack.training.face.reshape import close_eyes
+from aamtrack.training.face.teacher import Teacher, check_teacher, mesher
+
+LIDS = [37, 38, 40, 41, 43, 44, 46, 47]
+
+
+def with_network(lids):
+    model = aamtrack.load_model()
+    return replace(model, cascade=replace(model.cascade, lids=lids))
+
+
+def openings(images, model=None):
+    tracker = aamtrack.Tracker(model, max_faces=1)
+    shapes = [tracker.update(image, number / 30)[0].landmarks for number, image in enumerate(images)]
+    return np.array([[opening(shape[eye]) for eye in (RIGHT_EYE, LEFT_EYE)] for shape in shapes])
+
+
+@given(st.integers(0, 2**32).map(np.random.default_rng))
+def test_moving_the_lids_gives_the_wanted_gaps_and_never_crosses_them(rng):
+    start, wanted = rng.normal(size=(68, 2)), rng.normal(size=(2, 2, 2)).astype(np.float32)
+    shape = start.copy()
+    for eye, gaps in zip(EYES, wanted, strict=True):
+        move_lids(shape, *eye, gaps.ravel(), 1.0)
+    np.testing.assert_allclose(lid_gaps(shape), np.maximum(wanted, [-np.inf, 0]), atol=1e-6)
+    assert np.array_equal(np.delete(shape, LIDS, axis=0), np.delete(start, LIDS, axis=0))
+
+
+def test_a_blink_shuts_both_eyes_at_once_and_a_wink_one(data):
+    frames = {picture.number: picture.grey.copy() for picture in VideoFile(data / "train_clips" / "grid_brbk7n.mpg")}
+    image, blink = frames[20], frames[23]
+    middle = int(aamtrack.fit(image)[0].landmarks[27, 0])
+    wink = np.hstack([blink[:, :middle], image[:, middle:]])
+    found = openings([image] * 10 + [blink, image, wink])
+    blinking, reopened, winking = found[10:] / found[9]
+    assert (blinking < 0.3).all() and (reopened > 0.9).all()
+    assert winking[0] < 0.4 and winking[1] > 0.9
+
+
+def test_the_network_learns_the_gap_from_the_pixels(portrait):
+    model, rng = aamtrack.load_model().shape, np.random.default_rng(0)
+    canvas, examples = TRACKING.canvas(model), [portrait, close_eyes(*portrait, 0.8)]
+    network = train_lids(Faces(examples, np.ones(2), model.mean, canvas, rng, 0.3).draw, model, canvas, 300, rng)
+    for (image, truth), (_, start) in zip(examples, examples[::-1], strict=True):
+        view = View(image, start, canvas)
+        found = view.to_image(with_lids(network, view.grey, view.to_canvas(start)))
+        assert abs(lid_gaps(found) - lid_gaps(truth)).mean() < 0.4 * abs(lid_gaps(start) - lid_gaps(truth)).mean()
+
+
+def test_a_model_of_format_1_has_no_lid_network_and_still_tracks(portrait, tmp_path):
+    save_model(with_network(None), tmp_path / "new.npz")
+    with np.load(tmp_path / "new.npz") as file:
+        arrays = dict(file)
+    settings = json.loads(arrays["settings"].tobytes()) | {"version": 1}
+    del settings["model"]["fields"]["cascade"]["fields"]["lids"]
+    np.savez(tmp_path / "old.npz", **arrays | {"settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)})
+    assert openings([portrait[0]] * 3, tmp_path / "old.npz") == pytest.approx(opening(portrait[1][LEFT_EYE]), abs=0.06)
+
+
+def test_a_lid_network_of_another_size_is_refused(tmp_path):
+    save_model(with_network(aamtrack.load_model().cascade.judge), tmp_path / "m.npz")
+    with pytest.raises(AamtrackError, match="damaged"):
+        aamtrack.load_model(tmp_path / "m.npz")
+
+
+def test_the_teacher_maps_its_mesh_to_the_landmarks_and_passes_over_misses():
+    model, rng = aamtrack.load_model().shape, np.random.default_rng(0)
+    shapes = [100 * model.instance(rng.normal(0, model.variances[:5] ** 0.5)) + rng.normal(0, 9, 2) for _ in range(60)]
+    mixing = 0.8 * np.eye(68) + 0.2 * np.roll(np.eye(68), 9, axis=0)
+    meshes = {number: np.c_[mixing @ shape, np.zeros(68)] for number, shape in enumerate(shapes)}
+    teacher = Teacher(meshes.get, list(enumerate(shapes))[:50])
+    draws = iter([("no face", shapes[50]), (51, shapes[51] + 30), (52, shapes[52] + 1)])
+    image, label = teacher.relabel(lambda: next(draws))
+    assert image == 52 and abs(label - shapes[52]).max() < 0.5
+    with pytest.raises(AamtrackError, match="none of the faces"):
+        teacher.relabel(lambda: ("no face", shapes[0]))
+
+
+def test_a_teachers_program_gets_the_pixels_and_its_failure_is_one_line():
+    echo = """if True:
+        import struct, sys
+        while side := int.from_bytes(sys.stdin.buffer.read(2), "little"):
+            last = sys.stdin.buffer.read(side * side)[-1]
+            sys.stdout.buffer.write(struct.pack("f", last or float("nan")) * 478 * 3)
+            sys.stdout.buffer.flush()"""
+    with mesher([sys.executable, "-c", echo]) as mesh_of:
+        assert np.array_equal(mesh_of(np.full((300, 300), 7, np.uint8)), np.full((478, 3), 7))
+        assert mesh_of(np.zeros((9, 9), np.uint8)) is None
+    with pytest.raises(AamtrackError, match=r"the teacher stopped: ModuleNotFoundError: .*absent'$"):
+        check_teacher([sys.executable, "-c", "import absent"])
