@@ -71,7 +71,13 @@ def shrink(frame: Image, channels: int, left: int, top: int, columns: int, rows:
         else:
             for x in range(span):
                 line[x] = _grey(upper, lower, x, 3)
-        if step == 2 and span == 2 * columns:  # the usual case, in a form that vectorises
+        if step == 1:  # the usual cases, in forms that vectorise
+            start = min(max(-left, 0), columns)
+            inside = blocks[row, start : start + span]
+            for x in range(len(inside)):
+                inside[x] = line[x] * np.float32(0.5)
+            blocks[row, :start], blocks[row, start + span :] = line[0] / 2, line[span - 1] / 2
+        elif step == 2 and span == 2 * columns:
             for column in range(columns):
                 blocks[row, column] = (line[2 * column] + line[2 * column + 1]) * np.float32(0.25)
         else:

@@ -9,6 +9,7 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.model.shape import size
 
 Random = np.random.Generator
+_LEVELS = np.linspace(0, 1, 256)
 
 
 def occlude(image: Image, centre: Floats, radii: Floats, cover: Image, rng: Random) -> Image:
@@ -51,7 +52,7 @@ def scribble(image: Image, spared: Shape, rng: Random) -> None:
 
 
 def relight(image: Image, rng: Random) -> Image:
-    curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.35))
+    curve = 255 * _LEVELS ** np.exp(rng.normal(0, 0.35))
     light = np.exp(rng.normal(0, rng.uniform(0, 0.45), (rng.integers(3, 9),) * 2)).astype(np.float32)
     if rng.random() < 0.25:
         light *= rng.uniform(0.12, 0.6)

@@ -1,16 +1,18 @@
 """Geometric augmentation: new poses, proportions and closed eyes, with the landmarks carried along."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
-from aamtrack.arrays import Image, Shape
+from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.kernels.geometry import similarity
+from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.sampling import sample
 from aamtrack.model.parts import MIRRORED
 from aamtrack.model.warp import grid
 
 NODE = 8  # pixels between the nodes of a warp's grid
-_CENTRE = np.zeros((1, 2))
 _NOSE_TIP = 30
 
 
@@ -28,7 +30,8 @@ def close_eyes(image: Image, shape: Shape, closure: float) -> tuple[Image, Shape
         right, bottom = np.ceil(eye.max(axis=0)).astype(int) + 1
         if span < 4 or min(left, top) < 0 or right > image.shape[1] or bottom > image.shape[0]:
             continue
-        x, y = np.meshgrid(np.arange(left, right, dtype=np.float32), np.arange(top, bottom, dtype=np.float32))
+        y = np.arange(top, bottom, dtype=np.float32)[:, None]
+        x = np.arange(left, right, dtype=np.float32)[None].repeat(len(y), axis=0)
         lid, floor = (np.interp(x[0], *line.T) for line in (upper, lower))
         drop = closure * np.maximum(floor - lid, 0)
         lashes = 0.07 * span
@@ -47,7 +50,7 @@ def repose(
     """The face, about `face` pixels in size, turned and stretched, in a square of `side` (a multiple of NODE)."""
     turn, shift = similarity(mean, shape)
     upright = (shape @ [1, 1j] - shift) / turn
-    nodes = grid(side // NODE, side // NODE, NODE / face) @ [1, 1j]
+    nodes = _nodes(side, face)
     # Turning a head moves each point by its depth: a dome, with the nose standing out of it.
     nose = upright[_NOSE_TIP]
     swing = complex(*rng.normal(0, strength, 2) * [0.075, 0.05])
@@ -58,10 +61,24 @@ def repose(
     origins = nodes + stretch * nodes.conj() - swing * (dome + 0.3 * bump) + wobble.reshape(-1, 2) @ [1, 1j]
 
     field = (origins - nodes).astype(np.complex64).view(np.float32).reshape(side // NODE, -1, 2) * np.float32(face)
-    target = np.c_[upright.real, upright.imag] * face + (side - 1) / 2
-    moved = target
-    for _ in range(14):  # the landmarks go the opposite way to the pixels' lookup
-        moved = moved + 0.7 * (target - sample(field, NODE, moved, _CENTRE) - moved)
+    moved = _carried(upright.view(float).reshape(-1, 2) * face + (side - 1) / 2, field)
     lookup = (origins * turn + shift).astype(np.complex64).view(np.float32).reshape(field.shape)
     lookup = cv2.resize(lookup, (side, side))
     return cv2.remap(image, lookup, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved  # type: ignore[call-overload]
+
+
+@kernel
+def _carried(points: Shape, field: Floats) -> Shape:
+    """Where a warp takes the points: they go the opposite way to the pixels' lookup."""
+    moved, centre = points.copy(), np.zeros((1, 2))
+    for _ in range(14):
+        step = points - sample(field, NODE, moved, centre)
+        step -= moved
+        step *= 0.7
+        moved += step
+    return moved
+
+
+@cache
+def _nodes(side: int, face: float) -> Floats:
+    return grid(side // NODE, side // NODE, NODE / face) @ [1, 1j]
