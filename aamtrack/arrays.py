@@ -28,3 +28,12 @@ def checked_image(image: object) -> Image:
         raise AamtrackError(f"the image must have 1 to {MAX_SIDE} pixels a side, not {image.shape[:2]}")
     # A view such as rgb[:, :, ::-1] is copied once here, or else for every crop.
     return image if image.ndim == 2 or image.strides[1:] == (3, 1) else np.ascontiguousarray(image)
+
+
+def aligned(array: Floats, dtype: np.dtype[Any]) -> Floats:
+    """A copy that starts on a cache line. The kernels' widest loads take twice as long across two."""
+    size = array.size * dtype.itemsize
+    memory = np.empty(size + 64, np.uint8)
+    copy = memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(array.shape)
+    copy[...] = array
+    return copy

@@ -5,81 +5,120 @@ import math
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
+from aamtrack.kernels.convolution import ONE, convolve
 from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.lanes import load, store, total, zeros
-from aamtrack.kernels.network import run_layers
+from aamtrack.kernels.whole_lanes import store_whole
 
-WINDOW, PATCH, STRIDE = 32, 8, 4  # pixels: the square round an eye, a patch of it, and the step between patches
-ACROSS = (WINDOW - PATCH) // STRIDE + 1
-RAISED = 2.0  # pixels: the window's centre is this far above the eye's, toward the brow
+RAISED = 2.0  # pixels: a window's centre is this far above the eye's, toward the brow
 FAINT = 8.0  # grey levels: a window with less contrast fades instead of being normalised
+LIGHTING = 4  # values: the brightness and the contrast of each window
 UPPER_SHARE = 0.75  # of a change of the gap; the lower lid makes the rest
 
 
 @kernel
 def read_lids(
-    grey: Floats, shape: Shape, rings: Floats, share: float, local: Floats, dense: Floats, widths: Floats, lines: Floats
+    grey: Floats,
+    shape: Shape,
+    rings: Floats,
+    share: float,
+    side: int,
+    context: Floats,
+    parted: int,
+    plan: Floats,
+    weights: Floats,
+    lines: Floats,
 ) -> Shape:
-    """`shape` with the lids of two eyes moved. The second is mirrored. The last arguments are `run_layers`'."""
+    """`shape` with the lids of two eyes moved.
+
+    The first `parted` layers read each eye alone. The others read what those made of both, the lighting, and
+    `context` @ shape.
+    """
+    maps, lighting = eye_windows(grey, shape, rings, side)
+    used = blocks = 0
+    for layer in range(len(plan)):
+        if layer == parted:
+            maps = _joined(maps.reshape(-1), lighting, context, shape.reshape(-1))
+        size, stride, count = plan[layer, 0], plan[layer, 1], plan[layer, 2]
+        inputs, floor = size * size * maps.shape[3], 0.0 if layer < len(plan) - 1 else -np.inf
+        maps = convolve(maps, size, stride, weights[used:], lines[blocks : blocks + count], floor)
+        used, blocks = used + inputs * maps.shape[3], blocks + count
+    return move_lids(shape, rings, maps.reshape(-1), 1 / ONE, share)
+
+
+@kernel
+def eye_windows(grey: Floats, shape: Shape, rings: Floats, side: int) -> tuple[Floats, Floats]:
+    """The int16 (2, side, side, 1) pixels round each eye, less their mean and over their contrast, and the lighting.
+
+    A ring is an eye's landmarks: the outer corner, the upper lid, the inner corner, the lower lid. The upper lid does
+    not place the window, so a blink does not move it. The second eye is mirrored. `side` is a multiple of 8, and
+    `grey` is larger than that: the windows stay inside it.
+    """
+    windows, window = np.empty((2, side, side, 1), np.int16), np.empty((side, side), np.float32)
+    lighting = np.empty(LIGHTING)
+    for eye in range(2):
+        x = y = -(side - 1) / 2
+        for point in (rings[eye, 0], rings[eye, 3], rings[eye, 4], rings[eye, 5]):
+            x, y = x + shape[point, 0] / 4, y + shape[point, 1] / 4
+        x, y = _inside(x, grey.shape[1] - side), _inside(y - RAISED, grey.shape[0] - side)
+        across, down, pitch = np.float32(x - int(x)), np.float32(y - int(y)), grey.shape[1]
+        sums, squares = zeros(8), zeros(8)
+        for row in range(side):  # only a shift, which is several times as fast as `crop.warp`
+            for column in range(0, side, 8):
+                a = (int(y) + row) * pitch + int(x) + column
+                b = a + pitch
+                upper = load(grey, a, 8) + (load(grey, a + 1, 8) - load(grey, a, 8)) * across
+                lower = load(grey, b, 8) + (load(grey, b + 1, 8) - load(grey, b, 8)) * across
+                pixels = upper + (lower - upper) * down
+                store(window, row * side + column, pixels)
+                sums, squares = sums + pixels, squares + pixels * pixels
+        mean = total(sums) / side**2
+        contrast = math.sqrt(max(total(squares) / side**2 - mean**2, 0.0))
+        lighting[2 * eye], lighting[2 * eye + 1] = 2 * math.log((mean + 5) / 75), 2 * math.log((contrast + 2) / 20)
+        gain = ONE / (contrast + FAINT)
+        for i in range(0, side * side, 8):
+            store_whole(windows, eye * side * side + i, (load(window, i, 8) - mean) * gain)
+    for row in range(side):
+        for i in range(side // 2):
+            j = np.uint64(side - 1 - i)
+            windows[1, row, i, 0], windows[1, row, j, 0] = windows[1, row, j, 0], windows[1, row, i, 0]
+    return windows, lighting
+
+
+@kernel
+def _inside(start: float, room: int) -> float:
+    start = start if start > 0 else 0.0  # in this form, so that NaN lands inside too
+    return min(start, room - 0.001)
+
+
+@kernel
+def _joined(values: Floats, lighting: Floats, context: Floats, points: Floats) -> Floats:
+    joined = np.empty((1, 1, 1, len(values) + LIGHTING + len(context)), np.int16)
+    for i in range(len(values)):
+        joined[0, 0, 0, i] = values[i]
+    for i in range(LIGHTING):
+        joined[0, 0, 0, len(values) + i] = np.int64(ONE * lighting[i])
+    for row in range(len(context)):
+        weight = 0.0
+        for i in range(len(points)):
+            weight += context[row, i] * points[i]
+        joined[0, 0, 0, len(values) + LIGHTING + row] = np.int64(ONE * weight)
+    return joined
+
+
+@kernel
+def move_lids(shape: Shape, rings: Floats, gaps: Floats, unit: float, share: float) -> Shape:
+    """`shape` with its gaps this share of the way to `gaps` * `unit`.
+
+    Each eye has two, as x, y, x, y from the upper lid to the lower. The second eye's are mirrored.
+    """
     moved = shape.copy()
     for eye in range(2):
-        gaps = run_layers(eye_patches(grey, shape, rings[eye], eye == 1), np.zeros(0), local, dense, widths, lines)
-        move_lids(moved, rings[eye], eye == 1, gaps, share)
+        for pair in range(2):
+            upper, lower, at = rings[eye, 1 + pair], rings[eye, 5 - pair], 4 * eye + 2 * pair
+            wanted = ((1 - 2 * eye) * unit * gaps[at], max(unit * gaps[at + 1], 0.0))
+            for axis in range(2):
+                change = share * (wanted[axis] - (shape[lower, axis] - shape[upper, axis]))
+                moved[upper, axis] -= UPPER_SHARE * change
+                moved[lower, axis] += (1 - UPPER_SHARE) * change
     return moved
-
-
-@kernel
-def eye_patches(grey: Floats, shape: Shape, ring: Floats, mirrored: bool) -> Floats:
-    """Overlapping patches round an eye, each less its mean and over the window's contrast: (patches, pixels).
-
-    `ring` is the eye's landmarks: the outer corner, the upper lid, the inner corner, the lower lid. The upper lid
-    does not place the window, so a blink does not move it. `grey` must be larger than the window, which stays inside.
-    """
-    x = y = 0.0
-    for point in (ring[0], ring[3], ring[4], ring[5]):
-        x, y = x + shape[point, 0] / 4, y + shape[point, 1] / 4
-    x, y = _inside(x - (WINDOW - 1) / 2, grey.shape[1]), _inside(y - RAISED - (WINDOW - 1) / 2, grey.shape[0])
-    across, down, pitch = np.float32(x - int(x)), np.float32(y - int(y)), grey.shape[1]
-    window, sums, squares = np.empty((WINDOW, WINDOW), np.float32), zeros(8), zeros(8)
-    for row in range(WINDOW):
-        for column in range(0, WINDOW, 8):
-            a = (int(y) + row) * pitch + int(x) + column
-            b = a + pitch
-            upper = load(grey, a, 8) + (load(grey, a + 1, 8) - load(grey, a, 8)) * across
-            lower = load(grey, b, 8) + (load(grey, b + 1, 8) - load(grey, b, 8)) * across
-            pixels = upper + (lower - upper) * down
-            store(window, row * WINDOW + column, pixels)
-            sums, squares = sums + pixels, squares + pixels * pixels
-    if mirrored:
-        for row in range(WINDOW):
-            for i in range(WINDOW // 2):
-                window[row, i], window[row, WINDOW - 1 - i] = window[row, WINDOW - 1 - i], window[row, i]
-    variance = total(squares) / WINDOW**2 - (total(sums) / WINDOW**2) ** 2
-    gain = np.float32(1 / (math.sqrt(max(variance, 0.0)) + FAINT))
-    patches = np.empty((ACROSS * ACROSS, PATCH * PATCH), np.float32)
-    for patch in range(len(patches)):
-        first, sums = STRIDE * (patch // ACROSS * WINDOW + patch % ACROSS), zeros(8)
-        for row in range(PATCH):
-            sums = sums + load(window, first + row * WINDOW, 8)
-        mean = total(sums) * np.float32(1 / PATCH**2)
-        for row in range(PATCH):
-            store(patches, (patch * PATCH + row) * PATCH, (load(window, first + row * WINDOW, 8) - mean) * gain)
-    return patches
-
-
-@kernel
-def _inside(start: float, length: int) -> float:
-    start = start if start > 0 else 0.0  # in this form, so that NaN lands inside too
-    return min(start, length - WINDOW - 0.001)
-
-
-@kernel
-def move_lids(shape: Shape, ring: Floats, mirrored: bool, gaps: Floats, share: float) -> None:
-    """Bring an eye's two gaps (x, y, x, y, from the upper lid to the lower) this share of the way to `gaps`."""
-    for pair in range(2):
-        upper, lower = ring[1 + pair], ring[5 - pair]
-        wanted = (-gaps[2 * pair] if mirrored else gaps[2 * pair], max(gaps[2 * pair + 1], np.float32(0)))
-        for axis in range(2):
-            change = share * (wanted[axis] - (shape[lower, axis] - shape[upper, axis]))
-            shape[upper, axis] -= UPPER_SHARE * change
-            shape[lower, axis] += (1 - UPPER_SHARE) * change

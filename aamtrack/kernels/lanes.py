@@ -37,7 +37,8 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, count: int) -> An
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
 
 
-def _pointer(context: Any, builder: Any, kinds: Any, values: Any, count: int) -> Any:
+def pointer(context: Any, builder: Any, kinds: Any, values: Any, count: int) -> Any:
+    """To `count` items of an array. `kinds` and `values` begin with the array and the index."""
     data = context.make_array(kinds[0])(context, builder, values[0]).data
     item = builder.gep(data, [context.cast(builder, values[1], kinds[1], types.intp)])
     return builder.bitcast(item, ir.VectorType(context.get_data_type(kinds[0].dtype), count).as_pointer())
@@ -55,7 +56,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     lanes = Lanes(count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        items = builder.load(_pointer(context, builder, signature.args, values, lanes.count), align=1)
+        items = builder.load(pointer(context, builder, signature.args, values, lanes.count), align=1)
         return items if array.dtype == types.float32 else builder.sitofp(items, context.get_value_type(lanes))
 
     return lanes(array, index, count), emit
@@ -67,7 +68,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _pointer(context, builder, signature.args, values, lanes.count), align=1)
+        builder.store(values[2], pointer(context, builder, signature.args, values, lanes.count), align=1)
         return context.get_dummy_value()
 
     return types.none(array, index, lanes), emit

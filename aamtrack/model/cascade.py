@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from aamtrack.model.lids import LidNetwork
 from aamtrack.model.network import PatchNetwork
 
 
@@ -14,7 +15,7 @@ class Cascade:
     photo: PatchNetwork  # the finest, for photos
     judge: PatchNetwork  # gives the log-odds that a fit is good, on the tracking canvas
     calibration: tuple[float, float] = (1.0, 0.0)  # the slope and intercept that make those odds true
-    lids: PatchNetwork | None = None  # gives an eye's gaps from its pixels, on the tracking canvas; from format 2
+    lids: LidNetwork | None = None  # on the tracking canvas
 
     @property
     def stages(self) -> tuple[PatchNetwork, ...]:

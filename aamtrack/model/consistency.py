@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from aamtrack.kernels.eyes import ACROSS, PATCH, WINDOW
+from aamtrack.kernels.eyes import LIGHTING
 from aamtrack.kernels.network import BLOCK, UNROLL
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.canvas import Canvas
 from aamtrack.model.combined import POSE
 from aamtrack.model.dense_warps import MeshWarp
 from aamtrack.model.features import CHANNELS
-from aamtrack.model.network import PatchNetwork
+from aamtrack.model.lids import GAPS, LidNetwork
+from aamtrack.model.network import Layer, PatchNetwork
 from aamtrack.model.shape import SIMILARITY
 from aamtrack.model.spotter import CELLS
 from aamtrack.model.warp import PatchWarp
@@ -55,9 +56,8 @@ def check_model(model: Model) -> None:
         _check_network(cascade.judge, points, 1)
         _require(cascade.judge.modes == 0)
         if cascade.lids:
-            canvas = model.levels[1].canvas
-            _check_layers(cascade.lids, ACROSS**2, PATCH**2, 4)
-            _require(model.is_face and cascade.lids.modes == 0 and min(canvas.width, canvas.height) > WINDOW)
+            _require(model.is_face)
+            _check_lids(cascade.lids, model.levels[1].canvas)
     if spotter := model.spotter:
         _has(spotter.weights, CELLS, CELLS, CHANNELS["dsift"])
         _has(spotter.hidden, spotter.weights.size + 1, len(spotter.output) - 1)
@@ -70,19 +70,33 @@ def check_model(model: Model) -> None:
 def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
     _check_canvas(network.canvas, points)
     _has(network.offsets, len(network.offsets), 2)
-    _check_layers(network, points, CHANNELS["dsift"] * len(network.offsets), outputs)
-
-
-def _check_layers(network: PatchNetwork, groups: int, inputs: int, outputs: int) -> None:
-    extras = network.modes
-    for layer in (network.local, *network.dense):
-        blocks = layer.weights.shape[1]
-        _has(layer.weights, groups, blocks, inputs, BLOCK)
-        _has(layer.scales, groups * blocks * BLOCK)
-        _has(layer.biases, groups * blocks * BLOCK)
-        _require(inputs % UNROLL == 0 and (layer.weights.dtype, layer.scales.dtype) == (np.int8, np.float32))
-        groups, inputs, extras = 1, len(layer.scales) + extras, 0
+    inputs = _outputs(network.local, points, CHANNELS["dsift"] * len(network.offsets)) + network.modes
+    for layer in network.dense:
+        inputs = _outputs(layer, 1, inputs)
     _require(inputs >= outputs)
+
+
+def _check_lids(network: LidNetwork, canvas: Canvas) -> None:
+    _require(0 < network.window < min(canvas.width, canvas.height) and network.window % 8 == 0)
+    _has(network.context, len(network.context), canvas.reference.size)
+    side, channels = network.window, 1
+    for step in network.convolutions:
+        _require(0 < step.side <= side and step.stride > 0 and step.side * channels % 2 == 0)
+        side, channels = (side - step.side) // step.stride + 1, _outputs(step.layer, 1, step.side**2 * channels)
+    inputs = 2 * side**2 * channels + LIGHTING + len(network.context)
+    for layer in network.dense:
+        inputs = _outputs(layer, 1, inputs)
+    _require(len(network.dense) > 0 and inputs >= GAPS)
+
+
+def _outputs(layer: Layer, groups: int, inputs: int) -> int:
+    """How many outputs a layer has, if it takes these inputs."""
+    blocks = layer.weights.shape[1]
+    _has(layer.weights, groups, blocks, inputs, BLOCK)
+    _has(layer.scales, groups * blocks * BLOCK)
+    _has(layer.biases, groups * blocks * BLOCK)
+    _require(inputs % UNROLL == 0 and (layer.weights.dtype, layer.scales.dtype) == (np.int8, np.float32))
+    return len(layer.scales)
 
 
 def _check_level(level: Level, points: int, modes: int) -> None:

@@ -1,7 +1,7 @@
 """Model files: one .npz of plain arrays, and JSON that says how they make up the model.
 
 A part is any dataclass in `aamtrack.model`, stored under its class's name and its fields' names. Those names are
-therefore the format: to change one, raise VERSION and migrate older files here.
+therefore the format: to change one, raise VERSION and migrate older files in `migration`.
 """
 
 import json
@@ -18,15 +18,16 @@ from typing import Any
 import numpy as np
 
 import aamtrack.model
-from aamtrack.arrays import Floats
+from aamtrack.arrays import aligned
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
 from aamtrack.model.aam import Model
 from aamtrack.model.consistency import check_model
 from aamtrack.model.features import CustomFeatures
+from aamtrack.model.migration import migrated
 
-VERSION = 2  # 2 added Cascade.lids, which a file of format 1 does without
+VERSION = 3
 MAX_BYTES = 4 * 2**30  # unpacked
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -86,6 +87,7 @@ def _read(path: Path, stamp: tuple[int, ...]) -> Model:
         model = _build(settings["model"], arrays)
     if not isinstance(model, Model):
         raise TypeError("the file holds something else")
+    model = migrated(model, settings["version"])
     check_model(model)
     return model
 
@@ -108,7 +110,7 @@ def _flatten(value: Any, name: str, arrays: dict[str, Any], half: bool = False) 
 def _build(node: dict[str, Any], arrays: Any) -> Any:
     if "array" in node:
         array = arrays[node["array"]]
-        array = _aligned(array, np.dtype(np.float32) if array.dtype == np.float16 else array.dtype)
+        array = aligned(array, np.dtype(np.float32) if array.dtype == np.float16 else array.dtype)
         if not np.isfinite(array).all():
             raise ValueError("an array holds NaN or infinity")
         return array
@@ -117,15 +119,6 @@ def _build(node: dict[str, Any], arrays: Any) -> Any:
     if "items" in node:
         return tuple(_build(item, arrays) for item in node["items"])
     return node["value"]
-
-
-def _aligned(array: Floats, dtype: np.dtype[Any]) -> Floats:
-    """A copy that starts on a cache line. The kernels' widest loads take twice as long across two."""
-    size = array.size * dtype.itemsize
-    memory = np.empty(size + 64, np.uint8)
-    copy = memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
 
 
 @cache

@@ -9,14 +9,17 @@ from hypothesis import strategies as st
 
 import aamtrack
 from aamtrack import AamtrackError
-from aamtrack.fitting.lids import EYES, lid_gaps, with_lids
+from aamtrack.fitting.lids import RINGS, with_lids
 from aamtrack.fitting.view import View
-from aamtrack.kernels.eyes import move_lids
+from aamtrack.kernels.convolution import ONE
+from aamtrack.kernels.eyes import eye_windows, move_lids
+from aamtrack.model.network import Layer, PatchNetwork
 from aamtrack.model.parts import LEFT_EYE, RIGHT_EYE, opening
 from aamtrack.model.storage import save_model
 from aamtrack.sources.video import VideoFile
+from aamtrack.training.face.convolver import Convolver
 from aamtrack.training.face.faces import Faces
-from aamtrack.training.face.lids import train_lids
+from aamtrack.training.face.lids import Lesson, lid_gaps, train_lids
 from aamtrack.training.face.recipe import TRACKING
 from aamtrack.training.face.reshape import close_eyes
 from aamtrack.training.face.teacher import Teacher, check_teacher, mesher
@@ -38,9 +41,7 @@ def openings(images, model=None):
 @given(st.integers(0, 2**32).map(np.random.default_rng))
 def test_moving_the_lids_gives_the_wanted_gaps_and_never_crosses_them(rng):
     start, wanted = rng.normal(size=(68, 2)), rng.normal(size=(2, 2, 2)).astype(np.float32)
-    shape = start.copy()
-    for eye, gaps in zip(EYES, wanted, strict=True):
-        move_lids(shape, *eye, gaps.ravel(), 1.0)
+    shape = move_lids(start, RINGS, wanted.ravel(), 1.0, 1.0)
     np.testing.assert_allclose(lid_gaps(shape), np.maximum(wanted, [-np.inf, 0]), atol=1e-6)
     assert np.array_equal(np.delete(shape, LIDS, axis=0), np.delete(start, LIDS, axis=0))
 
@@ -59,27 +60,71 @@ def test_a_blink_shuts_both_eyes_at_once_and_a_wink_one(data):
 def test_the_network_learns_the_gap_from_the_pixels(portrait):
     model, rng = aamtrack.load_model().shape, np.random.default_rng(0)
     canvas, examples = TRACKING.canvas(model), [portrait, close_eyes(*portrait, 0.8)]
-    network = train_lids(Faces(examples, np.ones(2), model.mean, canvas, rng, 0.3).draw, model, canvas, 300, rng)
+    faces = Faces(examples, np.ones(2), model.mean, canvas, rng, 0.3)
+    network = train_lids(lambda: Lesson.as_given(faces.draw()), model, canvas, 150, rng)
     for (image, truth), (_, start) in zip(examples, examples[::-1], strict=True):
         view = View(image, start, canvas)
         found = view.to_image(with_lids(network, view.grey, view.to_canvas(start)))
         assert abs(lid_gaps(found) - lid_gaps(truth)).mean() < 0.4 * abs(lid_gaps(start) - lid_gaps(truth)).mean()
 
 
-def test_a_model_of_format_1_has_no_lid_network_and_still_tracks(portrait, tmp_path):
-    save_model(with_network(None), tmp_path / "new.npz")
-    with np.load(tmp_path / "new.npz") as file:
+@given(st.integers(0, 2**32).map(np.random.default_rng), st.integers(1, 4), st.integers(1, 3))
+def test_a_convolvers_slopes_are_those_of_its_output(rng, side, stride):
+    layer, (maps, step) = Convolver(side, stride, 3, 5, rng), rng.normal(size=(2, 2, 7, 8, 3)).astype(np.float32)
+    moved, outputs = layer.forward(maps + step), layer.forward(maps)
+    slope, change = (rng.normal(size=array.shape).astype(np.float32) for array in (outputs, layer.weights))
+    assert np.vdot(layer.backward(slope), step) == pytest.approx(np.vdot(slope, moved - outputs), abs=0.01)
+    expected = np.vdot(layer.gradient(slope), change)
+    layer.weights += change
+    assert np.vdot(slope, layer.forward(maps) - outputs) == pytest.approx(expected, abs=0.01)
+
+
+def save_as_format(version, lids, path):
+    save_model(with_network(lids), path)
+    with np.load(path) as file:
         arrays = dict(file)
-    settings = json.loads(arrays["settings"].tobytes()) | {"version": 1}
-    del settings["model"]["fields"]["cascade"]["fields"]["lids"]
-    np.savez(tmp_path / "old.npz", **arrays | {"settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)})
+    settings = json.loads(arrays["settings"].tobytes()) | {"version": version}
+    if version == 1:
+        del settings["model"]["fields"]["cascade"]["fields"]["lids"]
+    np.savez(path, **arrays | {"settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)})
+
+
+def test_a_model_of_format_1_has_no_lid_network_and_still_tracks(portrait, tmp_path):
+    save_as_format(1, None, tmp_path / "old.npz")
     assert openings([portrait[0]] * 3, tmp_path / "old.npz") == pytest.approx(opening(portrait[1][LEFT_EYE]), abs=0.06)
 
 
-def test_a_lid_network_of_another_size_is_refused(tmp_path):
-    save_model(with_network(aamtrack.load_model().cascade.judge), tmp_path / "m.npz")
-    with pytest.raises(AamtrackError, match="damaged"):
-        aamtrack.load_model(tmp_path / "m.npz")
+def test_the_lid_network_of_format_2_gives_the_gaps_that_it_did(portrait, tmp_path):
+    rng, canvas = np.random.default_rng(0), aamtrack.load_model().levels[1].canvas
+    sizes = (49, 64, 16), (1, 784, 96), (1, 96, 64), (1, 64, 4)
+    local, *dense = (Layer.of(rng.normal(0, 2 * n**-0.5, (g, n, m)), rng.random(g * m)) for g, n, m in sizes)
+    old = PatchNetwork(
+        canvas, np.zeros((64, 2)), 0, local, (*dense[:2], replace(dense[2], biases=np.full(16, 15.0, "f4")))
+    )
+    save_as_format(2, old, tmp_path / "old.npz")
+    save_model(aamtrack.load_model(tmp_path / "old.npz"), tmp_path / "new.npz")
+
+    view = View(*portrait, canvas)
+    shape, gaps = view.to_canvas(portrait[1]), []
+    for window in eye_windows(view.grey, shape, RINGS, 32)[0][..., 0] / ONE:
+        patches = np.lib.stride_tricks.sliding_window_view(window, (8, 8))[::4, ::4].reshape(49, 64)
+        gaps += list(old((patches - patches.mean(axis=1, keepdims=True)).astype(np.float32), np.zeros(0))[:4])
+    expected = move_lids(shape, RINGS, np.array(gaps), 1.0, 0.9)
+    for name in ("old.npz", "new.npz"):
+        found = with_lids(aamtrack.load_model(tmp_path / name).cascade.lids, view.grey, shape)
+        np.testing.assert_allclose(found, expected, atol=0.1)
+
+
+def test_a_lid_network_whose_parts_do_not_fit_is_refused(tmp_path):
+    cascade = aamtrack.load_model().cascade
+    lids, (first, *others) = cascade.lids, cascade.lids.convolutions
+    changes = [{"window": 48}, {"context": lids.context[1:]}, {"dense": ()}, {"convolutions": tuple(others)}]
+    changes.append({"convolutions": (replace(first, stride=0), *others)})
+    files = [(2, cascade.judge), (3, cascade.judge), *((3, replace(lids, **change)) for change in changes)]
+    for number, file in enumerate(files):
+        save_as_format(*file, tmp_path / f"{number}.npz")
+        with pytest.raises(AamtrackError, match="damaged"):
+            aamtrack.load_model(tmp_path / f"{number}.npz")
 
 
 def test_the_teacher_maps_its_mesh_to_the_landmarks_and_passes_over_misses():
@@ -89,8 +134,8 @@ def test_the_teacher_maps_its_mesh_to_the_landmarks_and_passes_over_misses():
     meshes = {number: np.c_[mixing @ shape, np.zeros(68)] for number, shape in enumerate(shapes)}
     teacher = Teacher(meshes.get, list(enumerate(shapes))[:50])
     draws = iter([("no face", shapes[50]), (51, shapes[51] + 30), (52, shapes[52] + 1)])
-    image, label = teacher.relabel(lambda: next(draws))
-    assert image == 52 and abs(label - shapes[52]).max() < 0.5
+    image, given, label = teacher.relabel(lambda: next(draws))
+    assert image == 52 and abs(label - shapes[52]).max() < 0.5 and np.array_equal(given, shapes[52] + 1)
     with pytest.raises(AamtrackError, match="none of the faces"):
         teacher.relabel(lambda: ("no face", shapes[0]))
 

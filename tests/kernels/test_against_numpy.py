@@ -8,9 +8,11 @@ from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
 
 from aamtrack.kernels import dsift, eyes, geometry, linear, spotting
 from aamtrack.kernels.change import changed_share
+from aamtrack.kernels.convolution import ONE, convolve
 from aamtrack.kernels.crop import crop, shrink, warp
 from aamtrack.kernels.sampling import sample
 from aamtrack.kernels.smoothing import steady
+from aamtrack.model.lids import Convolution, LidNetwork
 from aamtrack.model.network import Layer, PatchNetwork
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
@@ -35,16 +37,28 @@ def test_shrink(rng, channels, step, left, top):
     close(shrink(image.reshape(37, -1), channels, left, top, 11, 7, step), expected)
 
 
-@given(generators, st.booleans(), st.sampled_from([40.0, -500.0, 500.0]))
-def test_eye_patches(rng, mirrored, place):
-    grey, shape = 128 + 30 * floats(rng, 80, 90), place + rng.normal(size=(6, 2))
-    corner = shape[[0, 3, 4, 5]].mean(axis=0) - [0, eyes.RAISED] - (eyes.WINDOW - 1) / 2
-    x, y = corner.clip(0, np.array([90, 80]) - eyes.WINDOW - 0.001)
-    window = map_coordinates(grey, np.mgrid[: eyes.WINDOW, : eyes.WINDOW] + np.array([y, x])[:, None, None], order=1)
-    window = (window[:, ::-1] if mirrored else window) / (window.std() + eyes.FAINT)
-    patches = np.lib.stride_tricks.sliding_window_view(window, (eyes.PATCH,) * 2)[:: eyes.STRIDE, :: eyes.STRIDE]
-    patches = patches.reshape(-1, eyes.PATCH**2)
-    close(eyes.eye_patches(grey, shape, np.arange(6), mirrored), patches - patches.mean(axis=1, keepdims=True), 1e-3)
+@given(generators, st.sampled_from([8, 32, 40]), st.sampled_from([40.0, -500.0, 500.0]))
+def test_eye_windows(rng, side, place):
+    grey, shape = 128 + 20 * floats(rng, 80, 90), place + rng.normal(size=(12, 2))
+    windows, lighting = eyes.eye_windows(grey, shape, np.arange(12).reshape(2, 6), side)
+    for eye, ring in enumerate(shape.reshape(2, 6, 2)):
+        corner = ring[[0, 3, 4, 5]].mean(axis=0) - [0, eyes.RAISED] - (side - 1) / 2
+        x, y = corner.clip(0, np.array([90, 80]) - side - 0.001)
+        window = map_coordinates(grey, np.mgrid[:side, :side] + np.array([y, x])[:, None, None], order=1)
+        expected = (window - window.mean()) / (window.std() + eyes.FAINT)
+        close(windows[eye, :, :, 0] / ONE, expected[:, ::-1] if eye else expected, 3e-3)
+        close(np.exp(lighting.reshape(2, 2)[eye] / 2), [(window.mean() + 5) / 75, (window.std() + 2) / 20], 1e-3)
+
+
+@given(generators, st.integers(1, 4), st.integers(1, 3), st.sampled_from([2, 16]), st.sampled_from([0.0, -np.inf]))
+def test_convolve(rng, side, stride, channels, floor):
+    maps = rng.integers(-9000, 9000, (2, *rng.integers(4, 10, 2), channels), np.int16)
+    layer = Layer.of(floats(rng, side * side * channels, 32), floats(rng, 32))
+    *_, weights, lines = LidNetwork(8, (Convolution(side, stride, layer),), np.zeros((0, 0)), ()).packed
+    patches = np.lib.stride_tricks.sliding_window_view(maps, (side, side), (1, 2))[:, ::stride, ::stride]
+    sums = np.einsum("nyxcij,ijco->nyxo", patches, layer.matrices().reshape(side, side, channels, -1).astype(float))
+    expected = (sums + ONE * layer.biases).clip(max(floor, -32767), 32767)
+    np.testing.assert_allclose(convolve(maps, side, stride, weights, lines, floor), expected, atol=1.6)
 
 
 @given(generators)

@@ -6,7 +6,6 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.network import BLOCK
 from aamtrack.model.network import Layer
 
 _DECAY = 0.4  # of the weights, times the learning rate, each step
@@ -77,23 +76,14 @@ class Learner:
 
     def export(self, output_scale: float = 1.0) -> tuple[Layer, tuple[Layer, ...]]:
         """The local layer and the dense ones."""
-        hidden = [_pack(matrix[None], bias) for matrix, bias in zip(self.weights[1:-1], self.biases[1:-1], strict=True)]
-        last = _pack(self.weights[-1][None] * output_scale, self.biases[-1] * output_scale)
-        return _pack(self.local, self.local_biases), (*hidden, last)
+        hidden = map(Layer.of, self.weights[1:-1], self.biases[1:-1])
+        last = Layer.of(self.weights[-1] * output_scale, self.biases[-1] * output_scale)
+        return Layer.of(self.local, self.local_biases), (*hidden, last)
 
 
 def schedule(peak: float, steps: int) -> Floats:
     """Learning rates: a short warm-up, then a straight line down to zero."""
     return peak * np.minimum(np.arange(1, steps + 1) / 200, np.linspace(1, 0, steps, endpoint=False))
-
-
-def _pack(weights: Floats, biases: Floats) -> Layer:
-    """Round (groups, inputs, outputs) weights to bytes, with one scale an output."""
-    padding = -weights.shape[2] % BLOCK
-    weights, biases = np.pad(weights, ((0, 0), (0, 0), (0, padding))), np.pad(biases, (0, padding))
-    scales = np.maximum(abs(weights).max(axis=1, keepdims=True), 1e-12) / 127
-    blocks = np.round(weights / scales).reshape(*weights.shape[:2], -1, BLOCK).transpose(0, 2, 1, 3)
-    return Layer(np.ascontiguousarray(blocks, np.int8), scales.astype(np.float32).ravel(), biases.astype(np.float32))
 
 
 @kernel

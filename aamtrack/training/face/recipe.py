@@ -1,7 +1,8 @@
 """The default face model, from its data to the finished Model."""
 
 import multiprocessing
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from aamtrack.fitting.cascade import CascadeFitter
 from aamtrack.fitting.networks import Stage
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.cascade import Cascade
+from aamtrack.model.lids import LidNetwork
 from aamtrack.model.network import PatchNetwork
 from aamtrack.model.shape import ShapeModel
 from aamtrack.model.spotter import Spotter
@@ -23,7 +25,7 @@ from aamtrack.training.appearance import train_appearance
 from aamtrack.training.face.corpus import Item, odds, split
 from aamtrack.training.face.faces import Faces, Spread
 from aamtrack.training.face.judge import calibrate, draw_trial, reliability, train_judge
-from aamtrack.training.face.lids import train_lids
+from aamtrack.training.face.lids import Lesson, train_lids
 from aamtrack.training.face.reshape import mirror, repose
 from aamtrack.training.face.spotter import train_spotter
 from aamtrack.training.face.stage import StageRecipe, train_stage
@@ -57,7 +59,7 @@ def train_face_model(
     shape = train_shape(np.array([item.shape for item in _mostly_photos(training)]), SHAPE_MODES)
     trainer = _Trainer([item._replace(image=item.grey) for item in training], shape, seed, length)
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), cv2.setNumThreads, (1,)) as other:
-        tracking, lids = other.submit(trainer.stage, TRACKING), other.submit(trainer.lids, teacher)
+        tracking, lids = other.submit(trainer.stage, TRACKING), other.submit(_in_spare_time, trainer.lids, teacher)
         coarse = trainer.stage(COARSE)
         photo = trainer.stage(PHOTO)
         judge = other.submit(trainer.judge, coarse, tracking.result())
@@ -70,8 +72,10 @@ def train_face_model(
             texture=train_texture([item.image for item in photos], shapes, shape.mean),
             head=train_head(shapes),
             spotter=trainer.spotter(),
-            cascade=Cascade(coarse, tracking.result(), photo, judge.result(), lids=lids.result()),
+            cascade=Cascade(coarse, tracking.result(), photo, judge.result()),
         )
+        model = calibrated(model, validation, seed)
+    assert model.cascade is not None
     stages = {"coarse": COARSE, "tracking": TRACKING, "photo": PHOTO}
     recipe: dict[str, Any] = {
         "photos": sum(not item.from_clip for item in training),
@@ -81,7 +85,14 @@ def train_face_model(
         "held_out": held_out,
         "steps": {name: trainer.steps(stage.steps) for name, stage in stages.items()},
     }
-    return calibrated(replace(model, recipe=recipe), validation, seed)
+    return replace(model, cascade=replace(model.cascade, lids=lids.result()), recipe=recipe | model.recipe)
+
+
+def _in_spare_time(train: Callable[[Sequence[str]], LidNetwork], teacher: Sequence[str]) -> LidNetwork:
+    """No other part waits for the lid network, so it takes the core that the judge and the calibration leave idle."""
+    if hasattr(os, "nice"):
+        os.nice(4)
+    return train(teacher)
 
 
 def calibrated(model: Model, validation: list[Item], seed: int) -> Model:
@@ -136,11 +147,11 @@ class _Trainer:
         )
         return train_judge(faces, self.shape, *stages, self.steps(JUDGE_STEPS))
 
-    def lids(self, command: Sequence[str]) -> PatchNetwork:
+    def lids(self, command: Sequence[str]) -> LidNetwork:
         faces = self.faces(TRACKING._replace(margin=20, clip_share=0.2))
         settings = self.shape, TRACKING.canvas(self.shape), self.steps(LID_STEPS), faces.rng
         if not command:
-            return train_lids(faces.draw, *settings)
+            return train_lids(lambda: Lesson.as_given(faces.draw()), *settings)
         photos = (example for example, item in zip(faces.examples, self.items, strict=True) if not item.from_clip)
         with mesher(command) as mesh_of:
             upright = (repose(*photo, faces.mean, faces.face, faces.side, faces.rng, 0) for photo in photos)

@@ -14,6 +14,7 @@ from aamtrack.errors import AamtrackError
 from aamtrack.kernels.geometry import distance, similarity, transform
 from aamtrack.model.shape import size
 from aamtrack.training.face.faces import Example
+from aamtrack.training.face.lids import Lesson
 from aamtrack.training.ridge import ridge
 
 Mesher = Callable[[Image], Floats | None]  # a square picture's (points, 3) mesh, if it has a face
@@ -70,7 +71,7 @@ class Teacher:
     def _upright(self, mesh: Floats) -> tuple[Floats, complex, complex]:
         flat = mesh[:, :2].copy()
         turn, shift = similarity(flat, self._reference)
-        return np.r_[transform(flat, turn, shift).ravel(), abs(turn) * mesh[:, 2]], turn, shift
+        return np.append(transform(flat, turn, shift), abs(turn) * mesh[:, 2]), turn, shift
 
     def label(self, image: Image) -> Shape | None:
         if (mesh := self._mesh_of(image)) is None:
@@ -79,10 +80,10 @@ class Teacher:
         shape = self._matrix @ (upright - self._mesh_mean) + self._shape_mean
         return transform(shape.reshape(-1, 2), 1 / turn, -shift / turn)
 
-    def relabel(self, draw: Callable[[], Example]) -> Example:
-        """The next drawn face that the teacher finds, with the teacher's landmarks."""
+    def relabel(self, draw: Callable[[], Example]) -> Lesson:
+        """The next drawn face that the teacher finds."""
         for _ in range(_PATIENCE):
             image, truth = draw()
             if (shape := self.label(image)) is not None and distance(shape, truth) < _ASTRAY * size(truth):
-                return image, shape
+                return Lesson(image, truth, shape)
         raise AamtrackError(_BLIND)

@@ -1,0 +1,48 @@
+"""A convolutional layer on 16-bit values."""
+
+import numpy as np
+
+from aamtrack.arrays import Floats
+from aamtrack.kernels.jit import kernel
+from aamtrack.kernels.lanes import larger, load
+from aamtrack.kernels.network import BLOCK
+from aamtrack.kernels.whole_lanes import add_pairs, as_floats, no_sums, store_whole
+
+ONE = 512  # the int16 that stands for 1
+_AT_ONCE = 6  # places: their sums fill the registers of AVX2
+
+
+@kernel
+def convolve(maps: Floats, side: int, stride: int, weights: Floats, lines: Floats, floor: float) -> Floats:
+    """patch @ weights * scale + bias, at least `floor`, over int16 (count, height, width, channels) maps.
+
+    `weights` is int16 (blocks, pairs of inputs, BLOCK, 2) in a row, and `lines` is (blocks, 2, BLOCK): scale, bias.
+    """
+    count, height, width, channels = maps.shape
+    rows, columns, outputs = (height - side) // stride + 1, (width - side) // stride + 1, len(lines) * BLOCK
+    starts, places = np.zeros(count * rows * columns + _AT_ONCE, np.int64), 0
+    for i in range(count):
+        for row in range(rows):
+            for column in range(columns):
+                starts[places] = ((i * height + row * stride) * width + column * stride) * channels
+                places += 1
+    result = np.empty((len(starts), outputs), np.int16)
+    for block in range(len(lines)):
+        scale, bias = load(lines, 2 * block * BLOCK, 16), load(lines, (2 * block + 1) * BLOCK, 16)
+        for place in range(0, places, _AT_ONCE):
+            s, t, u = starts[place], starts[place + 1], starts[place + 2]
+            v, w, x = starts[place + 3], starts[place + 4], starts[place + 5]
+            a = b = c = d = e = f = no_sums()
+            at = block * side * side * channels * BLOCK
+            for row in range(side):
+                for pair in range(side * channels // 2):
+                    i = row * width * channels + 2 * pair
+                    a, b = add_pairs(a, weights, at, maps, s + i), add_pairs(b, weights, at, maps, t + i)
+                    c, d = add_pairs(c, weights, at, maps, u + i), add_pairs(d, weights, at, maps, v + i)
+                    e, f = add_pairs(e, weights, at, maps, w + i), add_pairs(f, weights, at, maps, x + i)
+                    at += 2 * BLOCK
+            for i, sums in enumerate((a, b, c, d, e, f)):
+                store_whole(
+                    result, (place + i) * outputs + block * BLOCK, larger(as_floats(sums) * scale + bias, floor)
+                )
+    return result[:places].reshape(count, rows, columns, outputs)
