@@ -8,7 +8,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
-from aamtrack.model.parts import INNER_LIPS, LEFT_EYE, RIGHT_EYE, opening
+from aamtrack.geometry.face68 import INNER_LIPS, LEFT_EYE, RIGHT_EYE, opening
 
 if TYPE_CHECKING:
     from aamtrack.model.aam import Model
@@ -32,7 +32,7 @@ class Picture(Protocol):
 
 
 @dataclass(frozen=True)
-class Lens:
+class Intrinsics:
     """The camera that took a picture."""
 
     width: int
@@ -69,37 +69,37 @@ class Face:
     landmarks: Shape
     confidence: float
     model: "Model" = field(repr=False)
-    lens: Lens = field(repr=False)
+    intrinsics: Intrinsics = field(repr=False)
 
     @cached_property
     def pose(self) -> Pose | None:
         """The head's position and rotation. None unless the model has a 3D face."""
-        return self.model.head.pose(self.landmarks, self.lens) if self.model.head else None
+        return self.model.head.pose(self.landmarks, self.intrinsics) if self.model.head else None
 
     @property
     def eye_opening(self) -> tuple[float, float] | None:
         """Gap over width of the person's right eye (landmarks 36 to 41), then the left. None for other objects."""
         if not self.model.is_face:
             return None
-        aspect = self.lens.pixel_aspect
+        aspect = self.intrinsics.pixel_aspect
         return opening(self.landmarks[RIGHT_EYE], aspect), opening(self.landmarks[LEFT_EYE], aspect)
 
     @property
     def mouth_opening(self) -> float | None:
         """Gap over width of the inner lips. None for other objects."""
-        return opening(self.landmarks[INNER_LIPS], self.lens.pixel_aspect) if self.model.is_face else None
+        return opening(self.landmarks[INNER_LIPS], self.intrinsics.pixel_aspect) if self.model.is_face else None
 
     def appearance(self, image: Image) -> Floats:
         """The colour appearance model's parameters for this face, given the frame that it was found in."""
         image = checked_image(image)
-        if image.shape[:2] != (self.lens.height, self.lens.width):
-            found_in, given = f"{self.lens.width}x{self.lens.height}", f"{image.shape[1]}x{image.shape[0]}"
+        if image.shape[:2] != (self.intrinsics.height, self.intrinsics.width):
+            found_in, given = f"{self.intrinsics.width}x{self.intrinsics.height}", f"{image.shape[1]}x{image.shape[0]}"
             raise AamtrackError(f"the face was found in a {found_in} image, but this one is {given}")
         return self._texture.project(image, self.landmarks)
 
     def synthesize(self, image: Image, size: int = 256) -> Image:
         """The model's own drawing of this face, as a square BGR picture, given the frame that it was found in."""
-        shape = self.landmarks * (self.lens.pixel_aspect, 1)
+        shape = self.landmarks * (self.intrinsics.pixel_aspect, 1)
         return self._texture.portrait(self.appearance(image), shape, size)
 
     @property

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 import aamtrack
 from aamtrack.datasets import load_dataset
 from aamtrack.evaluation.metrics import THRESHOLD, failure_rate
-from aamtrack.model.shape import align, size
+from aamtrack.geometry.shape import align, size
 
 MODELS = {
     "combined AAM": {"kind": "combined", "iterations": 40},

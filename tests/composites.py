@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 import aamtrack
-from aamtrack.model.shape import size
+from aamtrack.geometry.shape import size
 from aamtrack.sources.photos import ArrayPicture
 from aamtrack.tracking.offline import track_pictures
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from aamtrack import Face, Frame, load_model
-from aamtrack.results import Lens, Pose
+from aamtrack.results import Intrinsics, Pose
 from aamtrack.sources.photos import ArrayPicture
 
-LENS = Lens(640, 480)
+LENS = Intrinsics(640, 480)
 
 
 def posed_face(face_id=0, position=(0, 0, 400), degrees=(0, 0, 0), lens=LENS):

@@ -12,10 +12,10 @@ import numpy as np
 from aamtrack.arrays import Image, Shape
 from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
+from aamtrack.geometry.shape import Box, into_box
 from aamtrack.kernels.crop import crop, shrink
 from aamtrack.kernels.jit import cache_folder
 from aamtrack.model.aam import Model
-from aamtrack.model.shape import Box, into_box
 
 WINDOW = 72  # the smallest face, in pixels, that dlib's window reliably finds
 _LEAST_SCORE = -0.3  # below dlib's own 0: the fit's confidence has the last word

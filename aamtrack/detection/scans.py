@@ -6,8 +6,8 @@ from itertools import islice
 from aamtrack.arrays import Image, Shape
 from aamtrack.detection.faces import find_faces
 from aamtrack.detection.spotting import centres, pyramid
+from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import bounds
-from aamtrack.model.shape import Box
 from aamtrack.model.spotter import Spotter
 
 _SURE, _POSSIBLE = 2.0, -2.0  # log-odds: a spot that is checked at once, and one that may be if checks are left

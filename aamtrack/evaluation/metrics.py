@@ -3,8 +3,8 @@
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.model.parts import OUTER_EYE_CORNERS
-from aamtrack.model.shape import size
+from aamtrack.geometry.face68 import OUTER_EYE_CORNERS
+from aamtrack.geometry.shape import size
 
 THRESHOLD = 0.08  # a larger error is a failure
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from aamtrack.arrays import Image, Shape
+from aamtrack.geometry.shape import align, size
 from aamtrack.kernels.geometry import distance, transform
 from aamtrack.model.aam import Model
-from aamtrack.model.shape import align, size
 
 
 class Noise(NamedTuple):

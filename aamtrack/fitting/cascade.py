@@ -11,11 +11,11 @@ from aamtrack.fitting.lucas_kanade import LucasKanade
 from aamtrack.fitting.networks import Stage
 from aamtrack.fitting.rules import DIRECTIONS, RULES
 from aamtrack.fitting.view import View
+from aamtrack.geometry.face68 import MIRRORED
+from aamtrack.geometry.shape import SIMILARITY
 from aamtrack.kernels.geometry import transform
 from aamtrack.model.aam import Level, Model
-from aamtrack.model.judge import sigmoid
-from aamtrack.model.parts import MIRRORED
-from aamtrack.model.shape import SIMILARITY
+from aamtrack.model.confidence import sigmoid
 
 SURE = 0.9  # a fit with less confidence is worth another try
 _RETRIES = (0.9 + 0.4j, 0.9 - 0.4j, 0.8 + 0j, 1.25 + 0j)

@@ -14,10 +14,10 @@ from aamtrack.fitting.choice import choose_solvers
 from aamtrack.fitting.result import Fit, State
 from aamtrack.fitting.solvers import Solver
 from aamtrack.fitting.view import View
+from aamtrack.geometry.shape import Box, into_box, size
 from aamtrack.kernels.geometry import distance
 from aamtrack.model.aam import Model
-from aamtrack.model.judge import Judge
-from aamtrack.model.shape import Box, into_box, size
+from aamtrack.model.confidence import ConfidenceModel
 
 _SETTLED = 0.01  # canvas pixels: a mean step this small ends the finest scale
 _SETTLED_COARSE = 0.04  # and this small, one that a finer scale follows
@@ -174,6 +174,6 @@ class _RanAway(Exception):
     """The shape has blown up or collapsed."""
 
 
-def judged_patches(judge: Judge, image: Image, shape: Shape, pixel_aspect: float = 1.0) -> Shape:
+def judged_patches(judge: ConfidenceModel, image: Image, shape: Shape, pixel_aspect: float = 1.0) -> Shape:
     view = View(image, shape, judge.canvas, "dsift", pixel_aspect)
     return view.patches(view.to_canvas(shape), judge.offsets)

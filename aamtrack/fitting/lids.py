@@ -3,9 +3,9 @@
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
+from aamtrack.geometry.face68 import MIRRORED, RIGHT_EYE
 from aamtrack.kernels.eyes import read_lids
 from aamtrack.model.lids import LidNetwork
-from aamtrack.model.parts import MIRRORED, RIGHT_EYE
 
 RINGS = np.array([range(len(MIRRORED)), MIRRORED])[:, RIGHT_EYE].copy()  # each eye's landmarks, from its outer corner
 _SHARE = 0.9  # of the way to the network's gaps: a little of the cascade's own answer lowers the error

@@ -9,9 +9,9 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.fitting.rules import RULES, System
 from aamtrack.fitting.view import View
+from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.linear import damp_outliers, project
 from aamtrack.model.aam import Level
-from aamtrack.model.shape import SIMILARITY, ShapeModel
 
 _DAMPING = 1e-4  # keeps the equations solvable on a blank image
 

@@ -4,16 +4,16 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.view import View
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.geometry import nearest_in
-from aamtrack.model.canvas import Canvas
-from aamtrack.model.network import PatchNetwork
-from aamtrack.model.shape import SIMILARITY, ShapeModel
+from aamtrack.networks.patch import PatchNetwork
 
 
 class Modes:
     """The leading modes of a shape model, on a canvas."""
 
-    def __init__(self, model: ShapeModel, canvas: Canvas, count: int) -> None:
+    def __init__(self, model: ShapeModel, canvas: ReferenceFrame, count: int) -> None:
         self.basis = model.basis[: SIMILARITY + count]
         self.reference = canvas.reference
         self.deviations = canvas.size * np.sqrt(model.variances[:count])

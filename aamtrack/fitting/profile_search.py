@@ -6,8 +6,8 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.fitting.view import View
+from aamtrack.geometry.shape import LIMIT, ShapeModel, align
 from aamtrack.model.profiles import ProfileLevel
-from aamtrack.model.shape import LIMIT, ShapeModel, align
 
 _NO_OFFSET = np.zeros((1, 2))
 _FLAT = 0.05  # in spreads of the grey levels: a profile that changes less than this is mostly noise

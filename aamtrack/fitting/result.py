@@ -7,7 +7,7 @@ from functools import cached_property
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.evaluation.metrics import error
 from aamtrack.model.aam import Model
-from aamtrack.model.judge import SUCCESS
+from aamtrack.model.confidence import SUCCESS
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,17 +8,17 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.fitting.lucas_kanade import LucasKanade
 from aamtrack.fitting.view import View
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.linear import project
 from aamtrack.model.aam import Level
-from aamtrack.model.canvas import Canvas
 from aamtrack.model.descent import Regressor
 from aamtrack.model.features import FeatureChoice
-from aamtrack.model.shape import SIMILARITY, ShapeModel
 
 
 class Scale(Protocol):
     @property
-    def canvas(self) -> Canvas: ...
+    def canvas(self) -> ReferenceFrame: ...
 
     @property
     def features(self) -> FeatureChoice: ...

@@ -7,9 +7,9 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.errors import AamtrackError
+from aamtrack.geometry.warp import PatchWarp
 from aamtrack.model.aam import Level
 from aamtrack.model.appearance import AppearanceModel
-from aamtrack.model.warp import PatchWarp
 
 
 def mode_count(variances: Floats, keep: int | float) -> int:

@@ -3,19 +3,24 @@
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.warp import Warp
 from aamtrack.kernels.crop import crop
 from aamtrack.kernels.geometry import similarity, transform
 from aamtrack.kernels.sampling import sample
-from aamtrack.model.canvas import Canvas
 from aamtrack.model.features import FeatureChoice, features_of
-from aamtrack.model.warp import Warp
 
 
 class View:
     """The part of `image` round `shape`, whose x is in units of pixel height (column * pixel_aspect)."""
 
     def __init__(
-        self, image: Image, shape: Shape, canvas: Canvas, features: FeatureChoice = "dsift", pixel_aspect: float = 1.0
+        self,
+        image: Image,
+        shape: Shape,
+        canvas: ReferenceFrame,
+        features: FeatureChoice = "dsift",
+        pixel_aspect: float = 1.0,
     ) -> None:
         self.canvas = canvas
         self.turn, self.shift = similarity(canvas.reference, shape)

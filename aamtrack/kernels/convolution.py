@@ -4,9 +4,9 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.lanes import larger, load
 from aamtrack.kernels.network import BLOCK
-from aamtrack.kernels.whole_lanes import add_pairs, as_floats, no_sums, store_whole
+from aamtrack.kernels.simd import larger, load
+from aamtrack.kernels.simd_int import add_pairs, as_floats, no_sums, store_int16
 
 ONE = 512  # the int16 that stands for 1
 _AT_ONCE = 6  # places: their sums fill the registers of AVX2
@@ -42,7 +42,7 @@ def convolve(maps: Floats, side: int, stride: int, weights: Floats, lines: Float
                     e, f = add_pairs(e, weights, at, maps, w + i), add_pairs(f, weights, at, maps, x + i)
                     at += 2 * BLOCK
             for i, sums in enumerate((a, b, c, d, e, f)):
-                store_whole(
+                store_int16(
                     result, (place + i) * outputs + block * BLOCK, larger(as_floats(sums) * scale + bias, floor)
                 )
     return result[:places].reshape(count, rows, columns, outputs)

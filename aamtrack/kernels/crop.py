@@ -6,7 +6,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.lanes import load, store
+from aamtrack.kernels.simd import load, store
 
 BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
 _ALIASING = 1.6  # the most that bilinear sampling may shrink by without a box filter before it

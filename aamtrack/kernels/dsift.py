@@ -4,7 +4,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.lanes import larger, load, root, store, total, zeros
+from aamtrack.kernels.simd import larger, load, root, store, total, zeros
 
 _ANGLES = np.arange(8) * np.pi / 4
 COSINES, SINES = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)

@@ -7,8 +7,8 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.convolution import ONE, convolve
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.lanes import load, store, total, zeros
-from aamtrack.kernels.whole_lanes import store_whole
+from aamtrack.kernels.simd import load, store, total, zeros
+from aamtrack.kernels.simd_int import store_int16
 
 RAISED = 2.0  # pixels: a window's centre is this far above the eye's, toward the brow
 FAINT = 8.0  # grey levels: a window with less contrast fades instead of being normalised
@@ -77,7 +77,7 @@ def eye_windows(grey: Floats, shape: Shape, rings: Floats, side: int) -> tuple[F
         lighting[2 * eye], lighting[2 * eye + 1] = 2 * math.log((mean + 5) / 75), 2 * math.log((contrast + 2) / 20)
         gain = ONE / (contrast + FAINT)
         for i in range(0, side * side, 8):
-            store_whole(windows, eye * side * side + i, (load(window, i, 8) - mean) * gain)
+            store_int16(windows, eye * side * side + i, (load(window, i, 8) - mean) * gain)
     for row in range(side):
         for i in range(side // 2):
             j = np.uint64(side - 1 - i)

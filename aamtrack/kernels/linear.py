@@ -7,7 +7,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.lanes import load, total, zeros
+from aamtrack.kernels.simd import load, total, zeros
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.lanes import larger, load, store, zeros
+from aamtrack.kernels.simd import larger, load, store, zeros
 
 BLOCK = 16  # outputs come in blocks of this many
 UNROLL = 4  # a patch's values come in multiples of this many

@@ -4,7 +4,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.lanes import load, store
+from aamtrack.kernels.simd import load, store
 
 
 @kernel

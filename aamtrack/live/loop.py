@@ -8,7 +8,7 @@ import numpy as np
 from aamtrack.fitting.choice import fitter_names
 from aamtrack.live.budget import SHARE_OF_A_FRAME, FrameBudget
 from aamtrack.live.statistics import Statistics
-from aamtrack.results import Face, Frame, Lens
+from aamtrack.results import Face, Frame, Intrinsics
 from aamtrack.sources.camera import Camera
 from aamtrack.tracking.followers import FULL_EFFORT
 from aamtrack.tracking.tracker import Tracker
@@ -39,7 +39,7 @@ class LiveLoop:
     def warm_up(self, *, drawing: bool) -> None:
         """Load or compile what the first frames would otherwise wait for."""
         model, image = self._tracker.model, np.zeros((64, 64, 3), np.uint8)
-        face = Face(0, 32 + 32 * model.shape.mean, 1.0, model, Lens(64, 64))
+        face = Face(0, 32 + 32 * model.shape.mean, 1.0, model, Intrinsics(64, 64))
         _ = face.pose
         if drawing and model.texture:
             face.synthesize(image, 64)

@@ -12,7 +12,7 @@ from aamtrack.live import screen
 from aamtrack.live.screen import pygame
 from aamtrack.live.session import Session
 from aamtrack.outputs.overlay import Appearance, colour_of, draw_overlay
-from aamtrack.results import Frame, Lens
+from aamtrack.results import Frame, Intrinsics
 from aamtrack.tracking.followers import FULL_EFFORT
 
 KEYS = {
@@ -46,8 +46,8 @@ class View:
         if self.mirror:
             image = cv2.flip(image, 1)
             zoom[0], shift[0] = -zoom[0], width - 1 - shift[0]
-        lens = Lens(width, height)
-        faces = [replace(face, landmarks=face.landmarks * zoom + shift, lens=lens) for face in frame.faces]
+        lens = Intrinsics(width, height)
+        faces = [replace(face, landmarks=face.landmarks * zoom + shift, intrinsics=lens) for face in frame.faces]
         draw_overlay(image, faces, appearance=self.appearance, landmarks=self.landmarks)
         return image
 

@@ -1,32 +1,33 @@
 """A trained model and its parts."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from aamtrack.geometry import dense_warps as dense_warps  # registers their tags
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import ShapeModel
+from aamtrack.geometry.warp import Warp
 from aamtrack.model.appearance import AppearanceModel
-from aamtrack.model.canvas import Canvas
+from aamtrack.model.cascade import Cascade
+from aamtrack.model.combined import CombinedLevel
+from aamtrack.model.confidence import ConfidenceModel
+from aamtrack.model.descent import Regressor
 from aamtrack.model.features import FeatureChoice
-from aamtrack.model.shape import ShapeModel
-from aamtrack.model.warp import Warp
-
-if TYPE_CHECKING:
-    from aamtrack.model.cascade import Cascade
-    from aamtrack.model.combined import CombinedLevel
-    from aamtrack.model.descent import Regressor
-    from aamtrack.model.head import HeadModel
-    from aamtrack.model.judge import Judge
-    from aamtrack.model.profiles import ProfileLevel
-    from aamtrack.model.spotter import Spotter
-    from aamtrack.model.texture import TextureModel
+from aamtrack.model.head import HeadModel
+from aamtrack.model.profiles import ProfileLevel
+from aamtrack.model.spotter import Spotter
+from aamtrack.model.texture import TextureModel
+from aamtrack.tags import stored_as
 
 FACE_LANDMARKS = 68
 
 
+@stored_as("Level")
 @dataclass(frozen=True, eq=False)
 class Level:
     """The model at one scale."""
 
-    canvas: Canvas
+    canvas: ReferenceFrame
     features: FeatureChoice
     warp: Warp
     appearance: AppearanceModel
@@ -34,29 +35,30 @@ class Level:
     iterations: int
 
 
+@stored_as("Model")
 @dataclass(frozen=True, eq=False)
 class Model:
     kind: str
     shape: ShapeModel
     levels: tuple[Level, ...]  # coarse to fine; the combined AAM and the ASM have their own instead
     is_face: bool = False  # the 68 iBUG points: dlib can start it, and it has eyes, a mouth and a pose
-    cascade: "Cascade | None" = None
-    spotter: "Spotter | None" = None  # the default model's serves every face model
-    texture: "TextureModel | None" = None
-    head: "HeadModel | None" = None
+    cascade: Cascade | None = None
+    spotter: Spotter | None = None  # the default model's serves every face model
+    texture: TextureModel | None = None
+    head: HeadModel | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
     prior: float = 10.0  # the weight of the shape prior in Lucas-Kanade fits
-    descent: "tuple[tuple[Regressor, ...], ...]" = ()  # the stages of each level
-    combined: "tuple[CombinedLevel, ...]" = ()
-    profiles: "tuple[ProfileLevel, ...]" = ()
-    judge: "Judge | None" = None  # a model with a cascade has its judge there
+    descent: tuple[tuple[Regressor, ...], ...] = ()  # the stages of each level
+    combined: tuple[CombinedLevel, ...] = ()
+    profiles: tuple[ProfileLevel, ...] = ()
+    judge: ConfidenceModel | None = None  # a model with a cascade has its judge there
 
     @property
     def n_landmarks(self) -> int:
         return len(self.shape.mean)
 
     @property
-    def scales(self) -> "tuple[Level | CombinedLevel | ProfileLevel, ...]":
+    def scales(self) -> tuple[Level | CombinedLevel | ProfileLevel, ...]:
         """The levels of whichever kind it has."""
         return self.levels or self.combined or self.profiles
 

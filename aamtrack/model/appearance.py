@@ -7,8 +7,10 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.linear import combine, split
+from aamtrack.tags import stored_as
 
 
+@stored_as("AppearanceModel")
 @dataclass(frozen=True, eq=False)
 class AppearanceModel:
     mean: Floats  # (sites, values)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from aamtrack.model.lids import LidNetwork
-from aamtrack.model.network import PatchNetwork
+from aamtrack.networks.patch import PatchNetwork
+from aamtrack.tags import stored_as
 
 
+@stored_as("Cascade")
 @dataclass(frozen=True, eq=False)
 class Cascade:
     """Each stage gives the landmarks' moves on its canvas, which is that of the model's level of the same rank."""

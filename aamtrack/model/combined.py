@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from aamtrack.arrays import Floats
-from aamtrack.model.canvas import Canvas
-from aamtrack.model.dense_warps import MeshWarp
+from aamtrack.geometry.dense_warps import MeshWarp
+from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.model.features import FeatureChoice
+from aamtrack.tags import stored_as
 
 POSE = 4  # the leading parameters of a step: x and y in object sizes, the turn, and the logarithm of the scale
 _LEAST_LIKENESS = 0.3  # a texture that is less like the mean would be magnified without bound
@@ -20,11 +21,12 @@ def aligned_textures(textures: Floats, mean: Floats) -> Floats:
     return centred / np.maximum(centred @ mean, _LEAST_LIKENESS * length + 1e-12)[..., None]
 
 
+@stored_as("CombinedLevel")
 @dataclass(frozen=True, eq=False)
 class CombinedLevel:
     """The model at one scale."""
 
-    canvas: Canvas
+    canvas: ReferenceFrame
     features: FeatureChoice
     warp: MeshWarp
     mean: Floats  # (values,) the normalised mean texture

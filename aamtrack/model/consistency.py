@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from aamtrack.geometry.dense_warps import MeshWarp
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import SIMILARITY
+from aamtrack.geometry.warp import PatchWarp
 from aamtrack.kernels.eyes import LIGHTING
 from aamtrack.kernels.network import BLOCK, UNROLL
 from aamtrack.model.aam import Level, Model
-from aamtrack.model.canvas import Canvas
 from aamtrack.model.combined import POSE
-from aamtrack.model.dense_warps import MeshWarp
 from aamtrack.model.features import CHANNELS
 from aamtrack.model.lids import GAPS, LidNetwork
-from aamtrack.model.network import Layer, PatchNetwork
-from aamtrack.model.shape import SIMILARITY
 from aamtrack.model.spotter import CELLS
-from aamtrack.model.warp import PatchWarp
+from aamtrack.networks.patch import Layer, PatchNetwork
 
 MAX_CANVAS = 8192
 
@@ -76,7 +76,7 @@ def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
     _require(inputs >= outputs)
 
 
-def _check_lids(network: LidNetwork, canvas: Canvas) -> None:
+def _check_lids(network: LidNetwork, canvas: ReferenceFrame) -> None:
     _require(0 < network.window < min(canvas.width, canvas.height) and network.window % 8 == 0)
     _has(network.context, len(network.context), canvas.reference.size)
     side, channels = network.window, 1
@@ -119,7 +119,7 @@ def _layout(level: Any, points: int) -> tuple[int, int]:
     return points if isinstance(warp, PatchWarp) else len(warp.pixels), channels * len(warp.offsets)
 
 
-def _check_canvas(canvas: Canvas, points: int) -> None:
+def _check_canvas(canvas: ReferenceFrame, points: int) -> None:
     _has(canvas.reference, points, 2)
     _require(4 <= canvas.width <= MAX_CANVAS and 4 <= canvas.height <= MAX_CANVAS)
 

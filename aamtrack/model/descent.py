@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from aamtrack.arrays import Floats
+from aamtrack.tags import stored_as
 
 
+@stored_as("Regressor")
 @dataclass(frozen=True, eq=False)
 class Regressor:
     """The step in the shape's parameters is `matrix @ (appearance - mean) + bias`.

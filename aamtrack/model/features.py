@@ -10,6 +10,7 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.errors import AamtrackError
 from aamtrack.kernels.dsift import dsift
+from aamtrack.tags import stored_as
 
 _BLUR = 0.8  # pixels; it makes a value change smoothly enough for its gradient to mean something
 _FLAT = 2.0  # grey levels; a spread or a gradient this small is mostly noise
@@ -39,6 +40,7 @@ FEATURES = {"dsift": Features(dsift, 2), "intensity": Features(intensity, 1), "i
 CHANNELS = {"dsift": 8, "intensity": 1, "igo": 2}
 
 
+@stored_as("CustomFeatures")
 @dataclass(frozen=True, eq=False)
 class CustomFeatures:
     """A caller's own function. A model file keeps its name and its number of channels, never its code."""

@@ -8,11 +8,13 @@ import numpy as np
 from aamtrack.arrays import Floats, aligned
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.network import BLOCK
-from aamtrack.model.network import Layer
+from aamtrack.networks.patch import Layer
+from aamtrack.tags import stored_as
 
 GAPS = 8  # outputs: for each eye, x and y of two steps from the upper lid to the lower, in pixels of the canvas
 
 
+@stored_as("Convolution")
 @dataclass(frozen=True, eq=False)
 class Convolution:
     side: int
@@ -20,6 +22,7 @@ class Convolution:
     layer: Layer  # its inputs are a patch's rows, columns and channels, in that order
 
 
+@stored_as("LidNetwork")
 @dataclass(frozen=True, eq=False)
 class LidNetwork:
     """Convolutions that both eyes share, then dense layers over the two, their lighting and the face's shape."""

@@ -8,7 +8,7 @@ import numpy as np
 from aamtrack.kernels.eyes import LIGHTING
 from aamtrack.model.aam import Model
 from aamtrack.model.lids import GAPS, Convolution, LidNetwork
-from aamtrack.model.network import Layer, PatchNetwork
+from aamtrack.networks.patch import Layer, PatchNetwork
 
 _WINDOW, _PATCH, _STRIDE = 32, 8, 4  # pixels, of format 2's lid network
 

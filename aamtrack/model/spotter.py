@@ -7,12 +7,14 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.kernels.linear import combine, project
 from aamtrack.kernels.spotting import correlate, peaks
+from aamtrack.tags import stored_as
 
 FACE = 18  # pixels: the size of the faces that it spots
 CELLS = 12  # along its window's side
 _SPARSENESS = 250  # the network rates at most one window in this many
 
 
+@stored_as("Spotter")
 @dataclass(frozen=True, eq=False)
 class Spotter:
     """A linear filter picks windows of dense SIFT, and a network with one hidden layer rates those."""

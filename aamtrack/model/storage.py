@@ -1,23 +1,20 @@
 """Model files: one .npz of plain arrays, and JSON that says how they make up the model.
 
-A part is any dataclass in `aamtrack.model`, stored under its class's name and its fields' names. Those names are
-therefore the format: to change one, raise VERSION and migrate older files in `migration`.
+A part is a dataclass, stored under its tag (see `aamtrack.tags`) and its fields' names. To change a field, raise
+VERSION and migrate older files in `migration`.
 """
 
 import json
-import pkgutil
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
-from functools import cache, lru_cache
-from importlib import import_module
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import aamtrack.model
 from aamtrack.arrays import aligned
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.errors import AamtrackError
@@ -26,6 +23,7 @@ from aamtrack.model.aam import Model
 from aamtrack.model.consistency import check_model
 from aamtrack.model.features import CustomFeatures
 from aamtrack.model.migration import migrated
+from aamtrack.tags import TYPES, tag_of
 
 VERSION = 3
 MAX_BYTES = 4 * 2**30  # unpacked
@@ -101,7 +99,7 @@ def _flatten(value: Any, name: str, arrays: dict[str, Any], half: bool = False) 
         parts = {
             f.name: _flatten(getattr(value, f.name), f"{name}.{f.name}", arrays, "half" in f.metadata) for f in stored
         }
-        return {"part": type(value).__name__, "fields": parts}
+        return {"part": tag_of(value), "fields": parts}
     if isinstance(value, tuple):
         return {"items": [_flatten(item, f"{name}.{i}", arrays, half) for i, item in enumerate(value)]}
     return {"value": value.item() if isinstance(value, np.generic) else value}
@@ -115,18 +113,7 @@ def _build(node: dict[str, Any], arrays: Any) -> Any:
             raise ValueError("an array holds NaN or infinity")
         return array
     if "part" in node:
-        return _part_types()[node["part"]](**{name: _build(item, arrays) for name, item in node["fields"].items()})
+        return TYPES[node["part"]](**{name: _build(item, arrays) for name, item in node["fields"].items()})
     if "items" in node:
         return tuple(_build(item, arrays) for item in node["items"])
     return node["value"]
-
-
-@cache
-def _part_types() -> dict[str, Any]:
-    modules = [import_module(f"aamtrack.model.{found.name}") for found in pkgutil.iter_modules(aamtrack.model.__path__)]
-    return {
-        name: item
-        for module in modules
-        for name, item in vars(module).items()
-        if isinstance(item, type) and is_dataclass(item) and item.__module__ == module.__name__
-    }

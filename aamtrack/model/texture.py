@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.geometry.mesh import Triangles
 from aamtrack.kernels.synthesis import add_rows, dot_rows, warp_triangles
-from aamtrack.model.mesh import Triangles
+from aamtrack.tags import stored_as
 
 LIGHTING = ("brightness", "warmth", "tint", "contrast")  # the first components; the principal ones follow
 
 
+@stored_as("TextureModel")
 @dataclass(frozen=True, eq=False)
 class TextureModel:
     """A linear model of textures: an object's colours, warped piecewise-affinely onto the reference shape.

@@ -9,7 +9,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
-from aamtrack.model.parts import FACE_PARTS
+from aamtrack.geometry.face68 import FACE_PARTS
 from aamtrack.model.texture import TextureModel
 from aamtrack.results import Face
 
@@ -90,7 +90,7 @@ def _tag_height(frame_size: int) -> int:
 
 def _inset(face: Face, texture: TextureModel, parameters: Floats, size: int) -> Image:
     """A dark tile with the face's portrait and id."""
-    tile = texture.portrait(parameters, face.landmarks * (face.lens.pixel_aspect, 1), size, _DARK)
+    tile = texture.portrait(parameters, face.landmarks * (face.intrinsics.pixel_aspect, 1), size, _DARK)
     cv2.rectangle(tile, (0, 0), (size - 1, size - 1), colour_of(face.id))
     _paste(tile, _tag(face.id, _tag_height(4 * size)), 0, size)
     return tile

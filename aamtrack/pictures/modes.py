@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from aamtrack.arrays import Floats
+from aamtrack.geometry.shape import LIMIT
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.combined import CombinedLevel
-from aamtrack.model.shape import LIMIT
 from aamtrack.model.texture import LIGHTING, TextureModel
 from aamtrack.pictures.drawing import BLUE, GREY, ORANGE, frame, plot_shape
 

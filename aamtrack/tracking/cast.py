@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from aamtrack.arrays import Image, Shape
+from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import transform
-from aamtrack.model.shape import size
 from aamtrack.tracking.followers import Follower, Sighting
 from aamtrack.tracking.track import Track, overlap, succeeded
 

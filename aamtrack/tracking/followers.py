@@ -10,7 +10,7 @@ from aamtrack.fitting.view import View
 from aamtrack.kernels.geometry import distance, farthest
 from aamtrack.kernels.linear import cosine
 from aamtrack.model.aam import Model
-from aamtrack.model.judge import SUCCESS
+from aamtrack.model.confidence import SUCCESS
 from aamtrack.tracking.person import Person
 
 FULL_EFFORT = 2

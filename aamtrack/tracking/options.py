@@ -5,8 +5,8 @@ import numpy as np
 from aamtrack.arrays import Shape
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting import settings
+from aamtrack.geometry.shape import Box, into_box, size
 from aamtrack.model.aam import Model
-from aamtrack.model.shape import Box, into_box, size
 
 SMALLEST_FACE = 20  # pixels; the detector's time and memory grow with the inverse square
 

@@ -8,11 +8,11 @@ from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.detection.faces import shape_in
 from aamtrack.detection.scans import largest_first, thorough
 from aamtrack.fitting.fitter import Fitter
+from aamtrack.geometry.shape import Box
 from aamtrack.model.aam import Model
-from aamtrack.model.judge import SUCCESS
-from aamtrack.model.shape import Box
+from aamtrack.model.confidence import SUCCESS
 from aamtrack.model.storage import as_model
-from aamtrack.results import Face, Lens
+from aamtrack.results import Face, Intrinsics
 from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.track import overlap
 
@@ -34,7 +34,7 @@ def fit_photo(
     """The faces, largest first; with `init`, the one object that starts there."""
     image, model = checked_image(image), as_model(model)
     check_options(max_faces, min_face, focal, 1.0)
-    solver, lens = _fitter(model, fitter, direction), Lens(image.shape[1], image.shape[0], focal=focal)
+    solver, intrinsics = _fitter(model, fitter, direction), Intrinsics(image.shape[1], image.shape[0], focal=focal)
     first = first_shape(model, init, 1.0)
     faces: list[Face] = []
 
@@ -47,7 +47,7 @@ def fit_photo(
     for start in (shape_in(model, box) for box in boxes()) if first is None else [first]:
         fit = solver.fit(image, start)
         if fit.confidence >= SUCCESS and not any(overlap(fit.shape, face.landmarks) for face in faces):
-            faces.append(Face(len(faces), fit.shape, fit.confidence, model, lens))
+            faces.append(Face(len(faces), fit.shape, fit.confidence, model, intrinsics))
         if len(faces) == max_faces:
             break
     return faces

@@ -6,7 +6,7 @@ from itertools import chain
 
 from aamtrack.arrays import Image, Shape
 from aamtrack.detection.scans import QuickScanner, around, thorough
-from aamtrack.model.shape import Box
+from aamtrack.geometry.shape import Box
 from aamtrack.model.spotter import Spotter
 from aamtrack.tracking.cast import SEARCH, Cast
 

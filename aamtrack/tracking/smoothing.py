@@ -3,8 +3,8 @@
 import numpy as np
 
 from aamtrack.arrays import Shape
+from aamtrack.geometry.face68 import FACE_PARTS
 from aamtrack.kernels.smoothing import steady
-from aamtrack.model.parts import FACE_PARTS
 
 # The motion that is likely to be noise, in face sizes. Eyes and lips have little, so that blinks and speech pass.
 WHOLE_NOISE = 0.003

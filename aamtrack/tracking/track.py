@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from aamtrack.arrays import Image, Shape
+from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import bounds, distance, similarity, transform
 from aamtrack.kernels.linear import cosine
-from aamtrack.model.judge import SUCCESS
-from aamtrack.model.shape import size
+from aamtrack.model.confidence import SUCCESS
 from aamtrack.tracking.followers import Follower, Sighting
 from aamtrack.tracking.smoothing import Smoother
 

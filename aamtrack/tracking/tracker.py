@@ -12,11 +12,11 @@ from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.detection.faces import detector, shape_in
 from aamtrack.detection.scans import QuickScanner
 from aamtrack.errors import AamtrackError
+from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import transform
 from aamtrack.model.aam import Model
-from aamtrack.model.shape import Box
 from aamtrack.model.storage import as_model, load_model
-from aamtrack.results import Face, Lens
+from aamtrack.results import Face, Intrinsics
 from aamtrack.tracking.cast import Cast
 from aamtrack.tracking.followers import FULL_EFFORT, choose_follower
 from aamtrack.tracking.options import check_options, first_shape
@@ -62,7 +62,7 @@ class Tracker:
         self._schedule = Schedule(self.cast, self._spotter, min_face) if self._spotter else None
         self.clock = 0.0  # seconds; unlike timestamps, it always advances
         self._timestamp, self._placed = math.inf, 0.0
-        self._lens, self._shots = Lens(0, 0), Shots()
+        self._intrinsics, self._shots = Intrinsics(0, 0), Shots()
         self._scanner = ThreadPoolExecutor(1, "aamtrack-detector") if background_scans else None
         self._scanning: Future[list[Box]] | None = None
         self._warm_up()
@@ -119,8 +119,8 @@ class Tracker:
     def advance(self, image: Image, clock: float, shot: int) -> None:
         """Follow the known faces into a frame."""
         self.clock = clock
-        if (self._lens.height, self._lens.width) != image.shape[:2]:
-            self._lens = Lens(image.shape[1], image.shape[0], self._aspect, self._focal)
+        if (self._intrinsics.height, self._intrinsics.width) != image.shape[:2]:
+            self._intrinsics = Intrinsics(image.shape[1], image.shape[0], self._aspect, self._focal)
         if shot != self.cast.shot:
             self.cast.shot = shot
             self.redetect()
@@ -155,4 +155,4 @@ class Tracker:
     def face(self, track: Track) -> Face:
         shape = track.steady if self.smooth else track.sighting.shape
         landmarks = shape.copy() if self._aspect == 1 else shape / [self._aspect, 1]
-        return Face(track.id, landmarks, track.sighting.confidence, self.model, self._lens)
+        return Face(track.id, landmarks, track.sighting.confidence, self.model, self._intrinsics)

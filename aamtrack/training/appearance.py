@@ -7,10 +7,10 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.view import View
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.warp import Warp
 from aamtrack.model.appearance import AppearanceModel
-from aamtrack.model.canvas import Canvas
 from aamtrack.model.features import FeatureChoice
-from aamtrack.model.warp import Warp
 from aamtrack.training.pca import principal_axes
 
 Example = tuple[Image, Shape]
@@ -21,7 +21,7 @@ _LEAST_NOISE = 0.01  # of the variance: modes that explain every training image 
 
 
 def train_appearance(
-    examples: Iterable[Example], canvas: Canvas, features: FeatureChoice, warp: Warp, keep: int | float
+    examples: Iterable[Example], canvas: ReferenceFrame, features: FeatureChoice, warp: Warp, keep: int | float
 ) -> AppearanceModel:
     """`keep` is the most modes, or the share of the variance that they explain.
 
@@ -62,7 +62,9 @@ def train_appearance(
     )
 
 
-def _observe(examples: Iterable[Example], canvas: Canvas, features: FeatureChoice, warp: Warp) -> Iterator[Floats]:
+def _observe(
+    examples: Iterable[Example], canvas: ReferenceFrame, features: FeatureChoice, warp: Warp
+) -> Iterator[Floats]:
     for image, shape in examples:
         view = View(image, shape, canvas, features)
         on_canvas = view.to_canvas(shape)

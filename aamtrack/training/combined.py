@@ -8,11 +8,11 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.fitting.combined_search import CombinedSearch
 from aamtrack.fitting.view import View
-from aamtrack.model.canvas import Canvas
+from aamtrack.geometry.dense_warps import MeshWarp
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import ShapeModel
 from aamtrack.model.combined import POSE, CombinedLevel, aligned_textures
-from aamtrack.model.dense_warps import MeshWarp
 from aamtrack.model.features import FeatureChoice
-from aamtrack.model.shape import ShapeModel
 from aamtrack.training.appearance import Example
 from aamtrack.training.pca import pca
 from aamtrack.training.ridge import ridge
@@ -28,7 +28,7 @@ _RIDGE = 3.0
 def train_combined(
     examples: Sequence[Example],
     shape_model: ShapeModel,
-    canvas: Canvas,
+    canvas: ReferenceFrame,
     features: FeatureChoice,
     warp: MeshWarp,
     n_shape: int,

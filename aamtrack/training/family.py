@@ -17,22 +17,22 @@ from aamtrack.datasets.loading import Data
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting.fitter import Counts
 from aamtrack.fitting.trimming import mode_count
+from aamtrack.geometry.dense_warps import MeshWarp
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import ShapeModel
+from aamtrack.geometry.warp import Warp
 from aamtrack.model.aam import Level, Model
-from aamtrack.model.canvas import Canvas
-from aamtrack.model.dense_warps import MeshWarp
 from aamtrack.model.features import CHANNELS
 from aamtrack.model.head import HeadModel
-from aamtrack.model.shape import ShapeModel
 from aamtrack.model.storage import load_model
-from aamtrack.model.warp import Warp
 from aamtrack.progress import Progress, silent
 from aamtrack.training import topology
 from aamtrack.training.appearance import train_appearance
 from aamtrack.training.combined import train_combined
+from aamtrack.training.confidence import TRIALS, train_judge
 from aamtrack.training.descent import train_descent
 from aamtrack.training.frames import make_canvas, make_warp, ranked_densely
 from aamtrack.training.head import train_head
-from aamtrack.training.judge import TRIALS, train_judge
 from aamtrack.training.profiles import train_profiles
 from aamtrack.training.recipe import Recipe, ScaleRecipe, make_recipe
 from aamtrack.training.shape import train_shape
@@ -161,7 +161,7 @@ def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Gene
     return replace(model, shape=shape_model, levels=tuple(levels), combined=tuple(combined), profiles=tuple(profiles))
 
 
-def _frame(recipe: Recipe, scale: ScaleRecipe, shape_model: ShapeModel) -> tuple[Canvas, Warp | None]:
+def _frame(recipe: Recipe, scale: ScaleRecipe, shape_model: ShapeModel) -> tuple[ReferenceFrame, Warp | None]:
     """The canvas of one scale and, but for an ASM, its warp."""
     diagonal = recipe.diagonal * scale.scale
     if recipe.kind == "asm":

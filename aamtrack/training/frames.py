@@ -4,11 +4,11 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.errors import AamtrackError
-from aamtrack.model.canvas import Canvas
-from aamtrack.model.dense_warps import LinearWarp, MeshWarp, ThinPlateWarp
-from aamtrack.model.mesh import covers, triangulate
-from aamtrack.model.shape import ShapeModel, align
-from aamtrack.model.warp import PatchWarp, Warp, grid
+from aamtrack.geometry.dense_warps import LinearWarp, MeshWarp, ThinPlateWarp
+from aamtrack.geometry.mesh import covers, triangulate
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import ShapeModel, align
+from aamtrack.geometry.warp import PatchWarp, Warp, grid
 from aamtrack.training.recipe import Recipe, ScaleRecipe
 from aamtrack.training.topology import outline_of, outlined_mesh
 
@@ -20,7 +20,7 @@ def diagonal_of(shape: Shape) -> float:
     return float(np.hypot(*np.ptp(shape, axis=0)))
 
 
-def make_canvas(shape_model: ShapeModel, diagonal: float, reach: float) -> Canvas:
+def make_canvas(shape_model: ShapeModel, diagonal: float, reach: float) -> ReferenceFrame:
     """A canvas that holds the usual shapes, and `reach` pixels round each landmark."""
     mean = shape_model.mean
     deviations = np.sqrt(shape_model.variances @ shape_model.components**2).reshape(-1, 2)
@@ -28,10 +28,10 @@ def make_canvas(shape_model: ShapeModel, diagonal: float, reach: float) -> Canva
         (mean + 2 * deviations).max(axis=0) - mean.max(axis=0), mean.min(axis=0) - (mean - 2 * deviations).min(axis=0)
     ]
     magnification = diagonal / diagonal_of(mean)
-    return Canvas.around(mean, magnification, (min(beyond.max(), 0.5) + _ROOM) * magnification + reach + 1)
+    return ReferenceFrame.around(mean, magnification, (min(beyond.max(), 0.5) + _ROOM) * magnification + reach + 1)
 
 
-def make_warp(recipe: Recipe, scale: ScaleRecipe, canvas: Canvas) -> Warp:
+def make_warp(recipe: Recipe, scale: ScaleRecipe, canvas: ReferenceFrame) -> Warp:
     if recipe.kind == "patch":
         columns, rows = ((side - 1) // scale.spacing + 1 for side in scale.patch_shape)
         return PatchWarp(grid(columns, rows, scale.spacing))

@@ -4,8 +4,8 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.errors import AamtrackError
+from aamtrack.geometry.face68 import MIRRORED, OUTER_EYE_CORNERS
 from aamtrack.model.head import EYE_SPAN, HeadModel
-from aamtrack.model.parts import MIRRORED, OUTER_EYE_CORNERS
 
 _INNER = slice(17, 68)  # the jaw's points slide along the silhouette as a head turns, so they do not place cameras
 _NOSE_TIP = 30

@@ -7,7 +7,7 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.fitting.profile_search import normals, profiles
 from aamtrack.fitting.view import View
-from aamtrack.model.canvas import Canvas
+from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.model.profiles import ProfileLevel
 from aamtrack.training.appearance import Example
 
@@ -16,7 +16,7 @@ _SHRINKAGE = 0.1  # of the mean variance, added in every direction: ten images c
 
 def train_profiles(
     examples: Sequence[Example],
-    canvas: Canvas,
+    canvas: ReferenceFrame,
     neighbours: Floats,
     length: int,
     reach: int,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.model.shape import ShapeModel, size
+from aamtrack.geometry.shape import ShapeModel, size
 from aamtrack.training.pca import pca
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.model.mesh import Triangles, triangulate
+from aamtrack.geometry.mesh import Triangles, triangulate
 from aamtrack.model.texture import LIGHTING, TextureModel, warp
 from aamtrack.training.pca import pca
 

@@ -9,10 +9,10 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.datasets.label import Edges
 from aamtrack.errors import AamtrackError
+from aamtrack.geometry.face68 import FACE_PARTS, MIRRORED, OUTER_EYE_CORNERS
+from aamtrack.geometry.mesh import Triangles, triangulate
+from aamtrack.geometry.shape import align, size
 from aamtrack.model.aam import FACE_LANDMARKS
-from aamtrack.model.mesh import Triangles, triangulate
-from aamtrack.model.parts import FACE_PARTS, MIRRORED, OUTER_EYE_CORNERS
-from aamtrack.model.shape import align, size
 
 _BREAK = 4.0  # a gap this many times the usual one ends a contour
 _LONGEST_EDGE = 0.08  # of the object's size: a longer edge of the outline gets extra points

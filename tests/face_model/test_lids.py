@@ -11,11 +11,11 @@ import aamtrack
 from aamtrack import AamtrackError
 from aamtrack.fitting.lids import RINGS, with_lids
 from aamtrack.fitting.view import View
+from aamtrack.geometry.face68 import LEFT_EYE, RIGHT_EYE, opening
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.eyes import eye_windows, move_lids
-from aamtrack.model.network import Layer, PatchNetwork
-from aamtrack.model.parts import LEFT_EYE, RIGHT_EYE, opening
 from aamtrack.model.storage import save_model
+from aamtrack.networks.patch import Layer, PatchNetwork
 from aamtrack.sources.video import VideoFile
 from aamtrack.training.face.convolver import Convolver
 from aamtrack.training.face.faces import Faces

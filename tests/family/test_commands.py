@@ -9,7 +9,7 @@ import aamtrack
 from aamtrack import cli
 from aamtrack.bundle import DEMO_VIDEOS
 from aamtrack.errors import AamtrackError
-from aamtrack.model.mesh import triangulate
+from aamtrack.geometry.mesh import triangulate
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from aamtrack.fitting.profile_search import ProfileSearch, normals
 from aamtrack.fitting.rules import RULES, System
 from aamtrack.fitting.trimming import with_fewer_pixels
 from aamtrack.fitting.view import View
+from aamtrack.geometry.dense_warps import MeshWarp, ThinPlateWarp
+from aamtrack.geometry.mesh import covers, triangulate
+from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import similarity, transform
-from aamtrack.model.dense_warps import MeshWarp, ThinPlateWarp
-from aamtrack.model.mesh import covers, triangulate
-from aamtrack.model.shape import size
 from aamtrack.training import appearance, topology
 from aamtrack.training.combined import normalise_textures
 from aamtrack.training.frames import ranked_densely

@@ -8,7 +8,7 @@ from family.tiles import OUTLINE, SMALL, tile, tiles, trained
 
 import aamtrack
 from aamtrack import AamtrackError, Fitter, load_model, save_model
-from aamtrack.model.mesh import triangulate
+from aamtrack.geometry.mesh import triangulate
 from aamtrack.training.recipe import KINDS
 from aamtrack.training.topology import is_face
 

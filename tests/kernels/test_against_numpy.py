@@ -13,7 +13,7 @@ from aamtrack.kernels.crop import crop, shrink, warp
 from aamtrack.kernels.sampling import sample
 from aamtrack.kernels.smoothing import steady
 from aamtrack.model.lids import Convolution, LidNetwork
-from aamtrack.model.network import Layer, PatchNetwork
+from aamtrack.networks.patch import Layer, PatchNetwork
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 from synthetic_faces import LENS, posed_face
 
 from aamtrack import AamtrackError, Tracker, load_model
+from aamtrack.geometry.face68 import MIRRORED
 from aamtrack.model.head import RIGID
-from aamtrack.model.parts import MIRRORED
-from aamtrack.results import Lens, Pose
+from aamtrack.results import Intrinsics, Pose
 from aamtrack.sources.video import VideoFile
 from aamtrack.training.head import train_head
 
@@ -81,7 +81,11 @@ def test_focal_length_and_pixel_shape_are_allowed_for(head):
     zoomed = photograph(head.points, *truth, focal=1200)
     squeezed = (photograph(head.points, *truth) + 0.5) / (2, 1) - 0.5
     wide = photograph(head.points, *truth, focal=875) + np.array([320, 120])
-    for seen, lens in (zoomed, Lens(640, 480, focal=1200)), (squeezed, Lens(320, 480, 2.0)), (wide, Lens(1280, 720)):
+    for seen, lens in (
+        (zoomed, Intrinsics(640, 480, focal=1200)),
+        (squeezed, Intrinsics(320, 480, 2.0)),
+        (wide, Intrinsics(1280, 720)),
+    ):
         pose = head.pose(seen, lens)
         np.testing.assert_allclose([pose[:3], angles(pose)], truth, atol=0.05)
 
@@ -132,7 +136,7 @@ def test_openings_are_gap_over_width_at_any_roll(roll, aspect):
     points[42:48] = [(0, 0), (10, 1), (20, 1), (30, 0), (22, -1), (12, -1)]  # crossed lids are shut
     points[60:68] = [(0, 0), (10, -5), (20, -5), (30, -5), (40, 0), (30, 15), (20, 15), (10, 15)]
     seen = points @ cv2.getRotationMatrix2D((0, 0), roll, 3)[:, :2] / (aspect, 1)
-    face = dataclasses.replace(face, landmarks=seen, lens=Lens(640, 480, aspect))
+    face = dataclasses.replace(face, landmarks=seen, intrinsics=Intrinsics(640, 480, aspect))
     assert (*face.eye_opening, face.mouth_opening) == pytest.approx((0.3, 0, 0.5))
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aamtrack import AamtrackError
-from aamtrack.model.mesh import covers, mesh_weights, pixel_grid, triangulate
+from aamtrack.geometry.mesh import covers, mesh_weights, pixel_grid, triangulate
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -9,8 +9,8 @@ from scipy.ndimage import map_coordinates
 from synthetic_faces import posed_face
 
 from aamtrack import AamtrackError, load_model
+from aamtrack.geometry.mesh import covers, mesh_weights, pixel_grid, triangulate
 from aamtrack.kernels.synthesis import add_rows, dot_rows
-from aamtrack.model.mesh import covers, mesh_weights, pixel_grid, triangulate
 from aamtrack.model.texture import warp
 from aamtrack.training.texture import train_texture
 

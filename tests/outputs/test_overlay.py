@@ -8,7 +8,7 @@ from synthetic_faces import posed_face
 
 from aamtrack import AamtrackError
 from aamtrack.outputs.overlay import colour_of, draw_overlay
-from aamtrack.results import Lens
+from aamtrack.results import Intrinsics
 
 SKIN = (70, 100, 160)
 
@@ -67,7 +67,10 @@ def test_any_faces_in_any_frame_leave_an_id_in_sight(height, width, count, appea
     random, face = np.random.default_rng(count), posed_face()
     centred = face.landmarks - face.landmarks.mean(axis=0)
     shapes = [centred * 10 ** random.uniform(-3, 2) + random.uniform(-200, 500, 2) for _ in range(count)]
-    faces = [dataclasses.replace(face, id=i**3, landmarks=s, lens=Lens(width, height)) for i, s in enumerate(shapes)]
+    faces = [
+        dataclasses.replace(face, id=i**3, landmarks=s, intrinsics=Intrinsics(width, height))
+        for i, s in enumerate(shapes)
+    ]
     assert (drawn(faces, (height, width), appearance=appearance) != SKIN).any()
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import aamtrack
 from aamtrack.datasets import read_shape
+from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import distance
-from aamtrack.model.shape import size
 
 
 @pytest.mark.parametrize(

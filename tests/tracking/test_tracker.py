@@ -5,8 +5,8 @@ from composites import as_camera, backdrop, ids, paste
 
 import aamtrack
 from aamtrack.fitting.rules import RULES
+from aamtrack.geometry.face68 import RIGHT_EYE, opening
 from aamtrack.kernels.geometry import distance
-from aamtrack.model.parts import RIGHT_EYE, opening
 from aamtrack.tracking.smoothing import Smoother
 
 

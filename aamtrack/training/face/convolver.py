@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from aamtrack.arrays import Floats
 from aamtrack.model.lids import Convolution
-from aamtrack.model.network import Layer
+from aamtrack.networks.patch import Layer
 
 _MOMENTUM = 0.9
 _DECAY = 0.1  # of the weights, times the learning rate, each step

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.model.shape import size
+from aamtrack.geometry.shape import size
 
 Random = np.random.Generator
 _LEVELS = np.linspace(0, 1, 256)

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.model.canvas import Canvas
-from aamtrack.model.shape import ShapeModel, size
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import ShapeModel, size
 from aamtrack.training.face.degrade import add_glasses, film, occlude, relight
 from aamtrack.training.face.reshape import NODE, close_eyes, mirror, repose
 
@@ -26,7 +26,7 @@ class Faces:
         examples: Sequence[Example],
         odds: Floats,
         mean: Shape,
-        canvas: Canvas,
+        canvas: ReferenceFrame,
         rng: np.random.Generator,
         reshaping: float = 1.0,
     ) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.lids import RINGS
 from aamtrack.fitting.view import View
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.eyes import LIGHTING, eye_windows
-from aamtrack.model.canvas import Canvas
 from aamtrack.model.features import CustomFeatures
 from aamtrack.model.lids import GAPS, LidNetwork
-from aamtrack.model.shape import SIMILARITY, ShapeModel
 from aamtrack.training.face.convolver import Convolver
 from aamtrack.training.face.faces import Example, Spread, perturb
 from aamtrack.training.face.learner import schedule
@@ -48,7 +48,7 @@ def lid_gaps(shape: Shape) -> Floats:
 
 
 def train_lids(
-    draw: Callable[[], Lesson], model: ShapeModel, canvas: Canvas, steps: int, rng: np.random.Generator
+    draw: Callable[[], Lesson], model: ShapeModel, canvas: ReferenceFrame, steps: int, rng: np.random.Generator
 ) -> LidNetwork:
     context, unit, learner = _context(model) / canvas.size, _UNIT * canvas.size, _Learner(rng)
     windows, extras, gaps = _gather(draw, _FACES * steps, context, model, canvas, rng)
@@ -65,7 +65,12 @@ def train_lids(
 
 
 def _gather(
-    draw: Callable[[], Lesson], faces: int, context: Floats, model: ShapeModel, canvas: Canvas, rng: np.random.Generator
+    draw: Callable[[], Lesson],
+    faces: int,
+    context: Floats,
+    model: ShapeModel,
+    canvas: ReferenceFrame,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Floats, Floats]:
     """For each face: the eyes' windows, the dense layers' other inputs, and the wanted gaps."""
     windows = np.empty((faces, 2, _WINDOW, _WINDOW, 1), np.int16)

@@ -14,13 +14,13 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.fitting.cascade import CascadeFitter
 from aamtrack.fitting.networks import Stage
+from aamtrack.geometry.shape import ShapeModel
+from aamtrack.geometry.warp import PatchWarp, grid
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.cascade import Cascade
 from aamtrack.model.lids import LidNetwork
-from aamtrack.model.network import PatchNetwork
-from aamtrack.model.shape import ShapeModel
 from aamtrack.model.spotter import Spotter
-from aamtrack.model.warp import PatchWarp, grid
+from aamtrack.networks.patch import PatchNetwork
 from aamtrack.training.appearance import train_appearance
 from aamtrack.training.face.corpus import Item, odds, split
 from aamtrack.training.face.faces import Faces, Spread

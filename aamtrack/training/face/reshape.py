@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.geometry.face68 import MIRRORED
+from aamtrack.geometry.warp import grid
 from aamtrack.kernels.geometry import similarity
 from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.sampling import sample
-from aamtrack.model.parts import MIRRORED
-from aamtrack.model.warp import grid
 
 NODE = 8  # pixels between the nodes of a warp's grid
 _NOSE_TIP = 30

@@ -7,9 +7,9 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.detection.spotting import centres, pyramid
+from aamtrack.geometry.shape import size
 from aamtrack.kernels.spotting import correlate, peaks
-from aamtrack.model.judge import sigmoid
-from aamtrack.model.shape import size
+from aamtrack.model.confidence import sigmoid
 from aamtrack.model.spotter import CELLS, Spotter, window
 from aamtrack.training.face.degrade import relight, scribble
 from aamtrack.training.face.faces import Faces

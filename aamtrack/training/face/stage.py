@@ -8,10 +8,10 @@ import numpy as np
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.networks import Modes
 from aamtrack.fitting.view import View
-from aamtrack.model.canvas import Canvas
-from aamtrack.model.network import PatchNetwork
-from aamtrack.model.shape import ShapeModel, align
-from aamtrack.model.warp import grid
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import ShapeModel, align
+from aamtrack.geometry.warp import grid
+from aamtrack.networks.patch import PatchNetwork
 from aamtrack.training.face.faces import Faces, Spread, batches, perturb
 from aamtrack.training.face.learner import Learner, schedule
 
@@ -34,8 +34,8 @@ class StageRecipe(NamedTuple):
     gap_weight: float = 1.0
     gap_noise: float = 0.0  # how far the starts' eyes and mouth are opened or shut, in standard deviations
 
-    def canvas(self, model: ShapeModel) -> Canvas:
-        return Canvas.around(model.mean, self.face, self.margin)
+    def canvas(self, model: ShapeModel) -> ReferenceFrame:
+        return ReferenceFrame.around(model.mean, self.face, self.margin)
 
 
 @dataclass

@@ -11,8 +11,8 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.errors import AamtrackError
+from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import distance, similarity, transform
-from aamtrack.model.shape import size
 from aamtrack.training.face.faces import Example
 from aamtrack.training.face.lids import Lesson
 from aamtrack.training.ridge import ridge

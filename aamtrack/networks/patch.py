@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
+from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.kernels.network import BLOCK, run_layers
-from aamtrack.model.canvas import Canvas
+from aamtrack.tags import stored_as
 
 
+@stored_as("Layer")
 @dataclass(frozen=True, eq=False)
 class Layer:
     weights: Floats  # int8 (groups, blocks, inputs, BLOCK)
@@ -31,11 +33,12 @@ class Layer:
         return self.weights.transpose(0, 2, 1, 3).reshape(groups, inputs, -1) * self.scales.reshape(groups, 1, -1)
 
 
+@stored_as("PatchNetwork")
 @dataclass(frozen=True, eq=False)
 class PatchNetwork:
     """One layer for each landmark's own patch, then dense layers over all of them and the shape's weights."""
 
-    canvas: Canvas
+    canvas: ReferenceFrame
     offsets: Shape  # the cells of a patch
     modes: int  # how many of the shape's weights it reads, each in standard deviations
     local: Layer

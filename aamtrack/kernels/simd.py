@@ -16,21 +16,21 @@ intrinsic: Any = extending.intrinsic  # its stubs do not know that callers leave
 _FLAGS = ("contract", "reassoc", "nsz", "arcp")
 
 
-class Lanes(types.Type):
+class Vector(types.Type):
     def __init__(self, count: int) -> None:
         self.count = count
-        super().__init__(f"Lanes{count}")
+        super().__init__(f"Vector{count}")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Vector) -> None:
         super().__init__(manager, lanes, ir.VectorType(ir.FloatType(), lanes.count))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, count: int) -> Any:
     """`value` as a vector: a scalar fills every lane."""
-    if isinstance(kind, Lanes):
+    if isinstance(kind, Vector):
         return value
     empty = ir.Constant(ir.VectorType(ir.FloatType(), count), None)
     first = builder.insert_element(empty, context.cast(builder, value, kind, types.float32), ir.IntType(32)(0))
@@ -53,7 +53,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     """`count` items from `index` on, as floats."""
     if not (isinstance(count, types.IntegerLiteral) and _is_packed(array)):
         return None
-    lanes = Lanes(count.literal_value)
+    lanes = Vector(count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         items = builder.load(pointer(context, builder, signature.args, values, lanes.count), align=1)
@@ -78,7 +78,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 def zeros(_: Any, count: Any) -> Any:
     if not isinstance(count, types.IntegerLiteral):
         return None
-    lanes = Lanes(count.literal_value)
+    lanes = Vector(count.literal_value)
     return lanes(count), lambda context, *_: ir.Constant(context.get_value_type(lanes), None)
 
 
@@ -126,7 +126,7 @@ def _define(symbol: Any, instruction: str) -> None:
 
     @overload(symbol)
     def choose(a, b):  # type: ignore[no-untyped-def]  # Numba wants the same signature as the lambda's
-        return (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
+        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None
 
 
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

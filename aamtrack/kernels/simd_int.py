@@ -1,4 +1,4 @@
-"""Sixteen int32 sums of int16 products, which a CPU makes twice as fast as float32 ones. See `lanes`."""
+"""Sixteen int32 sums of int16 products, which a CPU makes twice as fast as float32 ones. See `simd`."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from aamtrack.kernels.lanes import Lanes, intrinsic, pointer
+from aamtrack.kernels.simd import Vector, intrinsic, pointer
 
 _INT = ir.IntType(32)
 _SUMS, _WIDE = ir.VectorType(_INT, 16), ir.VectorType(_INT, 32)
@@ -53,12 +53,12 @@ def add_pairs(_: Any, sums: Any, weights: Any, at: Any, values: Any, index: Any)
 
 @intrinsic
 def as_floats(_: Any, sums: Any) -> Any:
-    lanes = Lanes(16)
+    lanes = Vector(16)
     return lanes(sums), lambda context, builder, _, given: builder.sitofp(given[0], context.get_value_type(lanes))
 
 
 @intrinsic
-def store_whole(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+def store_int16(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Store float lanes as int16, cut toward zero and held within its range."""
     if not _are_packed(array):
         return None

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
+from aamtrack.tags import stored_as
 
 
 class Warp(Protocol):
@@ -33,6 +34,7 @@ def grid(columns: int, rows: int, spacing: float) -> Shape:
     return np.c_[x.ravel(), y.ravel()] * spacing
 
 
+@stored_as("PatchWarp")
 @dataclass(frozen=True, eq=False)
 class PatchWarp:
     """An upright patch rides on each landmark."""

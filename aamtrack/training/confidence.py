@@ -10,10 +10,10 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.evaluation.metrics import THRESHOLD, error
 from aamtrack.evaluation.starts import Noise, perturbed
 from aamtrack.fitting.fitter import Fitter, judged_patches
+from aamtrack.geometry.shape import size
+from aamtrack.geometry.warp import grid
 from aamtrack.model.aam import Model
-from aamtrack.model.judge import Judge, patterns, sigmoid
-from aamtrack.model.shape import size
-from aamtrack.model.warp import grid
+from aamtrack.model.confidence import ConfidenceModel, patterns, sigmoid
 from aamtrack.training.appearance import Example
 from aamtrack.training.face.degrade import film, relight
 from aamtrack.training.frames import diagonal_of, make_canvas
@@ -36,7 +36,7 @@ def train_judge(
     retrain: Callable[[Sequence[int]], Model],
     rng: Random,
     advance: Callable[[], None],
-) -> Judge:
+) -> ConfidenceModel:
     """Fit well and badly, and weigh the evidence that tells the two apart.
 
     Each image is judged as an unseen one would be: by patterns learned without it or its neighbours and, in a small
@@ -44,10 +44,12 @@ def train_judge(
     """
     few = len(examples) <= _FEW
     examples = [_small(*example) for example in examples[:: -(-len(examples) // _MOST_EXAMPLES)]]
-    blank = Judge(make_canvas(model.shape, _DIAGONAL, 6), grid(4, 4, 4), np.empty(0), np.empty(0), np.empty(0))
+    blank = ConfidenceModel(
+        make_canvas(model.shape, _DIAGONAL, 6), grid(4, 4, 4), np.empty(0), np.empty(0), np.empty(0)
+    )
     seen = np.array([patterns(judged_patches(blank, *example)) for example in examples])
 
-    def learned(chosen: Floats) -> Judge:
+    def learned(chosen: Floats) -> ConfidenceModel:
         mean, basis, _ = pca(chosen.reshape(len(chosen), -1), _MODES)
         return replace(blank, mean=mean.reshape(chosen.shape[1:]), basis=basis)
 

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.model.mesh import Triangles, mesh_weights
-from aamtrack.model.shape import size
+from aamtrack.geometry.mesh import Triangles, mesh_weights
+from aamtrack.geometry.shape import size
+from aamtrack.tags import stored_as
 
 _NEIGHBOURHOOD = 0.05  # of the object's size: composition averages the warp's slopes this far round a landmark
 _SLACK = 1e-6  # lets a thin plate pass through landmarks that nearly coincide
@@ -61,6 +62,7 @@ def _weighted(packed: Floats, shape: Shape) -> Shape:
     return np.ascontiguousarray((shape.T.astype(np.float32) @ packed).T, float)
 
 
+@stored_as("MeshWarp")
 @dataclass(frozen=True, eq=False)
 class MeshWarp(_DenseWarp):
     """Piecewise-affine. A point outside the mesh keeps its offset from the rim, which turns with the whole shape."""
@@ -99,6 +101,7 @@ def _nearest_on_edges(points: Shape, corners: Shape, edges: Triangles) -> Floats
     return weights
 
 
+@stored_as("ThinPlateWarp")
 @dataclass(frozen=True, eq=False)
 class ThinPlateWarp(_DenseWarp):
     """The smoothest map that takes the reference's landmarks to a shape's."""
@@ -124,6 +127,7 @@ class ThinPlateWarp(_DenseWarp):
         return np.linalg.solve(system, np.eye(count + 3, count))
 
 
+@stored_as("LinearWarp")
 @dataclass(frozen=True, eq=False)
 class LinearWarp(ThinPlateWarp):
     """The pixels are points of a dense shape model, so steps add instead of composing."""

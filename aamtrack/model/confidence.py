@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.shape import ShapeModel
 from aamtrack.kernels.linear import combine, project
-from aamtrack.model.canvas import Canvas
-from aamtrack.model.shape import ShapeModel
+from aamtrack.tags import stored_as
 
 SUCCESS = 0.5  # the least confidence of a successful fit
 _FLAT = 0.05  # the length of a patch's pattern below which it is mostly noise
@@ -24,11 +25,12 @@ def patterns(patches: Floats) -> Floats:
     return centred / (np.sqrt(np.einsum("ij,ij->i", centred, centred)) + _FLAT)[:, None]
 
 
+@stored_as("Judge")
 @dataclass(frozen=True, eq=False)
-class Judge:
+class ConfidenceModel:
     """A logistic model of how well the dense-SIFT patches round a shape match those of the training images."""
 
-    canvas: Canvas
+    canvas: ReferenceFrame
     offsets: Shape
     mean: Floats  # (sites, values) of the patterns
     basis: Floats = field(metadata={"half": True})  # (modes, sites * values)

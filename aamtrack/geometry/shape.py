@@ -7,6 +7,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.geometry import bounds, similarity, transform
+from aamtrack.tags import stored_as
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 SIMILARITY = 4  # the leading rows of a basis: scale, rotation, x and y
@@ -31,6 +32,7 @@ def into_box(shape: Shape, box: Box) -> Shape:
     return (shape - (shape.min(axis=0) + shape.max(axis=0)) / 2) * scale + [(left + right) / 2, (top + bottom) / 2]
 
 
+@stored_as("ShapeModel")
 @dataclass(frozen=True, eq=False)
 class ShapeModel:
     mean: Shape  # centred, of size 1

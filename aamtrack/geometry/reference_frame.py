@@ -5,21 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from aamtrack.arrays import Shape
-from aamtrack.model.shape import size
+from aamtrack.geometry.shape import size
+from aamtrack.tags import stored_as
 
 
+@stored_as("Canvas")
 @dataclass(frozen=True, eq=False)
-class Canvas:
+class ReferenceFrame:
     reference: Shape  # the mean shape, in the canvas's pixels
     width: int
     height: int
 
     @staticmethod
-    def around(mean: Shape, scale: float, margin: float) -> "Canvas":
+    def around(mean: Shape, scale: float, margin: float) -> "ReferenceFrame":
         """A canvas for `mean` magnified by `scale`, with at least `margin` pixels on every side."""
         shape = (mean - (mean.min(axis=0) + mean.max(axis=0)) / 2) * scale
         width, height = (2 * math.ceil(half + margin) for half in shape.max(axis=0))
-        return Canvas(shape + [(width - 1) / 2, (height - 1) / 2], width, height)  # noqa: RUF005
+        return ReferenceFrame(shape + [(width - 1) / 2, (height - 1) / 2], width, height)  # noqa: RUF005
 
     @cached_property
     def size(self) -> float:

@@ -1,0 +1,1 @@
+"""Shapes, warps and landmark schemes."""

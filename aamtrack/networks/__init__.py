@@ -1,0 +1,1 @@
+"""Small quantised networks, which run in the kernels."""
