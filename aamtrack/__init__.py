@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from aamtrack.tracking.tracker import Tracker as Tracker
     from aamtrack.training.family import train as train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Each name loads on first use, so that `aamtrack --help` waits for no numerical library.
 _HOMES = {

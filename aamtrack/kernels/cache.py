@@ -1,0 +1,116 @@
+"""Compiled kernels on disk.
+
+Numba's own cache looks only at a function's own file, so it misses a change to a kernel that the function calls. Here
+the key is the source of the kernel's module and of all that it imports, the libraries' versions, and the processor.
+"""
+
+import hashlib
+import logging
+import os
+import pickle
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import caching, event, serialize
+from numba.core.runtime import rtsys
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^(?:from|import) (aamtrack[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
+
+
+class KernelCache(caching.FunctionCache):
+    """One file for each signature, with no index that processes could race for. A bad file costs a compile."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._name = f"{function.__module__}.{function.__qualname__}.{sys.implementation.cache_tag}"
+        self._version = _version(Path(function.__code__.co_filename))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            content = self._path(signature, context.codegen()).read_bytes()
+        except OSError:
+            return None
+        if content[:4] != _checksum(content[4:]):
+            return None
+        rtsys.initialize(context)  # all that compiled code needs; Numba would load its whole compiler, and SciPy
+        return self._impl.rebuild(context, pickle.loads(content[4:]))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not self._impl.check_cachable(compiled):
+            return
+        path, content = self._path(signature, compiled.codegen), serialize.dumps(self._impl.reduce(compiled))
+        draft = path.with_suffix(f".{os.urandom(4).hex()}")
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(_checksum(content) + content)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+            for other in path.parent.glob(f"{self._name}.*"):
+                if self._version not in other.name:
+                    other.unlink()
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        variant = _digest([signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK])
+        return Path(self.cache_path, f"{self._name}.{self._version}.{variant}.nbc")
+
+
+@cache
+def _version(module: Path) -> str:
+    modules, waiting = {module}, [module]
+    while waiting:
+        found = set(_imports(waiting.pop())) - modules - {Path(__file__)}  # this module holds no compiled code
+        modules |= found
+        waiting += found
+    return _digest([sorted(map(_source, modules)), numba.__version__, llvmlite.__version__, np.__version__])
+
+
+def _imports(module: Path) -> Iterator[Path]:
+    """The package's modules that `module` imports at its top level, where a kernel finds its globals."""
+    for package, names in _IMPORT.findall(_source(module)):
+        base = _ROOT.joinpath(*package.split("."))
+        files = [base / f"{name}.py" for name in ("__init__", *re.findall(r"\w+", names))] if base.is_dir() else []
+        yield from filter(Path.is_file, files or [base.with_suffix(".py")])
+
+
+@cache
+def _source(module: Path) -> str:
+    return module.read_text(encoding="utf-8")
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
+@cache
+def _announce(is_kept: bool) -> None:
+    outlook = "Later runs start faster." if is_kept else "To keep the result, set NUMBA_CACHE_DIR to a writable folder."
+    logging.getLogger("aamtrack").warning("Compiling for this computer. %s", outlook)
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: Any) -> None:
+        compiled = started.data["dispatcher"]
+        if compiled.py_func.__module__.startswith("aamtrack.") and compiled.targetoptions.get("nogil"):
+            _announce(compiled.stats.cache_path is not None)
+
+    def on_end(self, ended: Any) -> None:
+        """The wait is over: nothing to say."""
+
+
+event.register("numba:compile", _Announcer())
