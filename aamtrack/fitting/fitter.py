@@ -43,6 +43,7 @@ class Fitter:
         sampling: int | Sequence[int] | None = None,
         prior: float | None = None,
         cascade: bool = True,
+        schedule: str = "photo",
     ) -> None:
         """`name` is a Lucas-Kanade rule, "supervised-descent" or "search"; None is the model's own.
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from aamtrack.detection.protocol import Detector
 from aamtrack.geometry import dense_warps as dense_warps  # registers their tags
 from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.scheme import FACE68, Scheme
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.geometry.warp import Warp
 from aamtrack.model.appearance import AppearanceModel
@@ -41,7 +43,7 @@ class Model:
     kind: str
     shape: ShapeModel
     levels: tuple[Level, ...]  # coarse to fine; the combined AAM and the ASM have their own instead
-    is_face: bool = False  # the 68 iBUG points: dlib can start it, and it has eyes, a mouth and a pose
+    scheme: Scheme = field(default_factory=Scheme)  # with FACE68, the face detectors start it and it has measures
     cascade: Cascade | None = None
     spotter: Spotter | None = None  # the default model's serves every face model
     texture: TextureModel | None = None
@@ -52,6 +54,11 @@ class Model:
     combined: tuple[CombinedLevel, ...] = ()
     profiles: tuple[ProfileLevel, ...] = ()
     judge: ConfidenceModel | None = None  # a model with a cascade has its judge there
+    detector: Detector | None = None  # finds an object that is not a face
+
+    @property
+    def is_face(self) -> bool:
+        return self.scheme == FACE68
 
     @property
     def n_landmarks(self) -> int:

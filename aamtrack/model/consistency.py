@@ -6,6 +6,7 @@ import numpy as np
 
 from aamtrack.geometry.dense_warps import MeshWarp
 from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.scheme import Scheme
 from aamtrack.geometry.shape import SIMILARITY
 from aamtrack.geometry.warp import PatchWarp
 from aamtrack.kernels.eyes import LIGHTING
@@ -27,6 +28,7 @@ def check_model(model: Model) -> None:
     _has(model.shape.components, modes, 2 * points)
     _require(bool(model.scales) and (model.shape.variances > 0).all())
     _require(points == 68 or not model.is_face)
+    _check_scheme(model.scheme, points)
     for level in model.levels:
         _check_level(level, points, modes)
     for level, stages in zip(model.levels, model.descent, strict=True) if model.descent else ():
@@ -65,6 +67,14 @@ def check_model(model: Model) -> None:
         _has(texture.reference, points, 2)
         _has(texture.components, len(texture.steps), texture.mean.size)
         _indexes(texture.triangles, points)
+
+
+def _check_scheme(scheme: Scheme, points: int) -> None:
+    _require(len(scheme.names) in (0, points) and all(isinstance(name, str) for name in scheme.names))
+    _require(len(scheme.mirror) in (0, points) and len(scheme.unit) in (0, 2))
+    _require(all(len(pair) == 2 for pair in scheme.connections))
+    for landmarks in (scheme.mirror, scheme.unit, *scheme.connections, *dict(scheme.parts).values()):
+        _require(all(isinstance(landmark, int) and 0 <= landmark < points for landmark in landmarks))
 
 
 def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:

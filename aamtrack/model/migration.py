@@ -1,16 +1,27 @@
 """Bringing a model from a file of an older format up to date."""
 
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
+from aamtrack.geometry.scheme import FACE68, Scheme
 from aamtrack.kernels.eyes import LIGHTING
 from aamtrack.model.aam import Model
 from aamtrack.model.lids import GAPS, Convolution, LidNetwork
 from aamtrack.networks.patch import Layer, PatchNetwork
 
 _WINDOW, _PATCH, _STRIDE = 32, 8, 4  # pixels, of format 2's lid network
+
+
+def migrated_fields(node: dict[str, Any]) -> dict[str, Any]:
+    """The stored model, with today's fields. Before format 4, a flag and the recipe's edges stood for the scheme."""
+    fields = dict(node["fields"])
+    if "is_face" not in fields:
+        return node
+    edges = fields["recipe"]["value"].get("edges", ())
+    scheme = FACE68 if fields.pop("is_face")["value"] else Scheme(connections=tuple(map(tuple, edges)))
+    return node | {"fields": fields | {"scheme": {"value": scheme}}}
 
 
 def migrated(model: Model, version: int) -> Model:

@@ -22,10 +22,10 @@ from aamtrack.files import replacing
 from aamtrack.model.aam import Model
 from aamtrack.model.consistency import check_model
 from aamtrack.model.features import CustomFeatures
-from aamtrack.model.migration import migrated
+from aamtrack.model.migration import migrated, migrated_fields
 from aamtrack.tags import TYPES, tag_of
 
-VERSION = 3
+VERSION = 4
 MAX_BYTES = 4 * 2**30  # unpacked
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -82,7 +82,7 @@ def _read(path: Path, stamp: tuple[int, ...]) -> Model:
         settings = json.loads(arrays["settings"].tobytes())
         if settings["version"] > VERSION:
             raise AamtrackError(f"the model has format {settings['version']}, newer than {VERSION}: upgrade aamtrack")
-        model = _build(settings["model"], arrays)
+        model = _build(migrated_fields(settings["model"]), arrays)
     if not isinstance(model, Model):
         raise TypeError("the file holds something else")
     model = migrated(model, settings["version"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from aamtrack.arrays import Image, Shape
 from aamtrack.geometry.shape import size
-from aamtrack.kernels.geometry import transform
+from aamtrack.kernels.geometry import distance, transform
 from aamtrack.tracking.followers import Follower, Sighting
 from aamtrack.tracking.track import Track, overlap, succeeded
 
@@ -99,6 +99,9 @@ class Cast:
 
     def _resume(self, sighting: Sighting, time: float) -> bool:
         """Give a face to the lost track that owns it, and say whether one does or yet may."""
+        if not self.is_face and (lost := self.missing(time)):
+            min(lost, key=lambda track: distance(track.sighting.shape, sighting.shape)).resume(sighting, time)
+            return True
         crowded = any(overlap(sighting.shape, track.sighting.shape, _TOUCHING) for track in self.present)
         claims = {track: track.owns(sighting, time, crowded) for track in self.missing(time)}
         if owners := [track for track, claim in claims.items() if claim]:

@@ -55,15 +55,15 @@ class Follower(Protocol):
         """Run every kernel once, whether or not a fit would succeed."""
 
 
-def choose_follower(model: Model, name: str | None, direction: str, pixel_aspect: float) -> Follower:
-    return (CascadeFollower if model.cascade else PlainFollower)(model, name, direction, pixel_aspect)
+def choose_follower(model: Model, name: str | None, direction: str, pixel_aspect: float, cascade: bool) -> Follower:
+    return (CascadeFollower if model.cascade and cascade else PlainFollower)(model, name, direction, pixel_aspect)
 
 
 class PlainFollower:
     def __init__(self, model: Model, name: str | None, direction: str, pixel_aspect: float) -> None:
         from aamtrack.fitting.fitter import Fitter
 
-        self._fitter, self._aspect = Fitter(model, name, direction), pixel_aspect
+        self._fitter, self._aspect = Fitter(model, name, direction, cascade=False), pixel_aspect
         self.name = self._fitter.name
 
     def find(self, image: Image, start: Shape) -> Sighting:

@@ -23,8 +23,8 @@ def check_options(max_faces: int | None, min_face: float, focal: float | None, p
 def first_shape(model: Model, init: Shape | Box | None, pixel_aspect: float) -> Shape | None:
     """Where `init`, a box or a shape in the frame's pixels, puts the model."""
     if init is None:
-        if not model.is_face:
-            raise AamtrackError("this model is not of 68-point faces, so no detector finds its object: give --init")
+        if not (model.is_face or model.detector):
+            raise AamtrackError("this model has no detector to find its object: train it again, or give --init")
         return None
     try:
         points = np.array(init, float, order="C")

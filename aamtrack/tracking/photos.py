@@ -26,6 +26,8 @@ def fit_photo(
     *,
     fitter: str | None = None,
     direction: str = "inverse",
+    cascade: bool = True,
+    effort: str = "full",
     max_faces: int | None = None,
     min_face: float = 50,
     focal: float | None = None,
@@ -34,7 +36,10 @@ def fit_photo(
     """The faces, largest first; with `init`, the one object that starts there."""
     image, model = checked_image(image), as_model(model)
     check_options(max_faces, min_face, focal, 1.0)
-    solver, intrinsics = _fitter(model, fitter, direction), Intrinsics(image.shape[1], image.shape[0], focal=focal)
+    solver, intrinsics = (
+        _fitter(model, fitter, direction, cascade=cascade),
+        Intrinsics(image.shape[1], image.shape[0], focal=focal),
+    )
     first = first_shape(model, init, 1.0)
     faces: list[Face] = []
 
@@ -44,8 +49,9 @@ def fit_photo(
             if not faces:
                 yield from thorough(image, larger * min_face, 1.0)
 
-    for start in (shape_in(model, box) for box in boxes()) if first is None else [first]:
-        fit = solver.fit(image, start)
+    found = model.detector.starts(image, 1.0, min_face) if model.detector else (shape_in(model, b) for b in boxes())
+    for start in found if first is None else [first]:
+        fit = solver.fit(image, start, effort=1 if effort == "quick" else 2)
         if fit.confidence >= SUCCESS and not any(overlap(fit.shape, face.landmarks) for face in faces):
             faces.append(Face(len(faces), fit.shape, fit.confidence, model, intrinsics))
         if len(faces) == max_faces:

@@ -38,6 +38,8 @@ class Tracker:
         *,
         fitter: str | None = None,
         direction: str = "inverse",
+        cascade: bool = True,
+        effort: str = "full",
         max_faces: int | None = None,
         min_face: float = 50,
         smooth: bool = True,
@@ -53,10 +55,11 @@ class Tracker:
         """
         check_options(max_faces, min_face, focal, pixel_aspect)
         self.model = as_model(model)
-        self.smooth, self.effort = smooth, FULL_EFFORT
+        self.smooth, self.effort = smooth, 1 if effort == "quick" else FULL_EFFORT
+        self._cascade, self._min_face, self._detected = cascade, min_face, -math.inf
         self._direction, self._focal, self._aspect = direction, focal, float(pixel_aspect)
         self._first = first_shape(self.model, init, self._aspect)
-        follower = choose_follower(self.model, fitter, direction, self._aspect)
+        follower = choose_follower(self.model, fitter, direction, self._aspect, self._cascade)
         self.cast = Cast(follower, self.model.is_face, max_faces, self._aspect)
         self._spotter = (self.model.spotter or load_model().spotter) if self.model.is_face else None
         self._schedule = Schedule(self.cast, self._spotter, min_face) if self._spotter else None
@@ -73,7 +76,7 @@ class Tracker:
 
     @fitter.setter
     def fitter(self, name: str) -> None:
-        self.cast.follower = choose_follower(self.model, name, self._direction, self._aspect)
+        self.cast.follower = choose_follower(self.model, name, self._direction, self._aspect, self._cascade)
 
     def update(self, image: Image, timestamp: float | None = None) -> list[Face]:
         """The faces in the next frame: grey or BGR uint8 pixels, taken at `timestamp` seconds (by default, now)."""
@@ -131,6 +134,9 @@ class Tracker:
 
     def scan(self, image: Image, wait: float = QUICK) -> None:
         """Look for more faces, if it is time to: `wait` seconds after the last look."""
+        if self.model.detector and not self.cast.full and self.clock >= self._detected + wait * bool(self.cast.present):
+            self._detected = self.clock
+            self.cast.admit(image, self.clock, self.model.detector.starts(image, self._aspect, self._min_face))
         if self._schedule is None:
             return
         if self._scanning is not None and self._scanning.done():

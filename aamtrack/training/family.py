@@ -19,6 +19,7 @@ from aamtrack.fitting.fitter import Counts
 from aamtrack.fitting.trimming import mode_count
 from aamtrack.geometry.dense_warps import MeshWarp
 from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.geometry.scheme import FACE68, Scheme
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.geometry.warp import Warp
 from aamtrack.model.aam import Level, Model
@@ -133,7 +134,8 @@ def _train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Gen
 def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
     examples = [(sample.image, sample.shape) for sample in samples]
     shape_model = train_shape(np.array([sample.shape for sample in samples]), 1.0)
-    model = Model(recipe.kind, shape_model, (), topology.is_face(shape_model.mean), prior=recipe.prior)
+    scheme = FACE68 if topology.is_face(shape_model.mean) else Scheme(connections=tuple(samples[0].edges))
+    model = Model(recipe.kind, shape_model, (), scheme, prior=recipe.prior)
     frames = [_frame(recipe, scale, shape_model) for scale in recipe.scales]
     if recipe.kind.startswith("linear"):
         shape_model = ranked_densely(shape_model, cast(Warp, frames[-1][1]))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from aamtrack import load_model
+from aamtrack.geometry.scheme import Scheme
 from aamtrack.live import screen
 from aamtrack.live.explorer import Explorer, explore
 from aamtrack.live.screen import pygame
@@ -38,7 +39,7 @@ def test_shape_sliders_move_the_outline_and_the_others_only_recolour_it():
 
 
 def test_a_model_without_colours_shows_its_landmarks():
-    explorer = Explorer(dataclasses.replace(load_model(), texture=None, is_face=False))
+    explorer = Explorer(dataclasses.replace(load_model(), texture=None, scheme=Scheme()))
     explorer.handle(key(pygame.K_l))
     assert all(slider.of_shape for slider in explorer.sliders)
     assert (explorer.picture(200) != screen.BACKGROUND).any()

@@ -12,6 +12,7 @@ from synthetic_faces import LENS, posed_face
 
 from aamtrack import AamtrackError, Tracker, load_model
 from aamtrack.geometry.face68 import MIRRORED
+from aamtrack.geometry.scheme import Scheme
 from aamtrack.model.head import RIGID
 from aamtrack.results import Intrinsics, Pose
 from aamtrack.sources.video import VideoFile
@@ -143,7 +144,7 @@ def test_openings_are_gap_over_width_at_any_roll(roll, aspect):
 def test_other_objects_have_no_pose_eyes_or_mouth():
     face = posed_face()
     assert isinstance(face.pose, Pose)
-    thing = dataclasses.replace(face, model=dataclasses.replace(face.model, is_face=False, head=None))
+    thing = dataclasses.replace(face, model=dataclasses.replace(face.model, scheme=Scheme(), head=None))
     assert (thing.pose, thing.eye_opening, thing.mouth_opening) == (None, None, None)
 
 

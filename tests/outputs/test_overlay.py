@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from synthetic_faces import posed_face
 
 from aamtrack import AamtrackError
+from aamtrack.geometry.scheme import Scheme
 from aamtrack.outputs.overlay import colour_of, draw_overlay
 from aamtrack.results import Intrinsics
 
@@ -34,7 +35,7 @@ def test_parts_are_joined_within_but_not_to_each_other():
 
 def test_other_objects_get_points_alone():
     face = posed_face(position=(0, 0, 200))
-    thing = dataclasses.replace(face, model=dataclasses.replace(face.model, is_face=False, texture=None))
+    thing = dataclasses.replace(face, model=dataclasses.replace(face.model, scheme=Scheme(), texture=None))
     image = drawn([thing])
     assert is_marked(image, face.landmarks[3]) and not is_marked(image, face.landmarks[3:5].mean(axis=0))
 

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from synthetic_faces import frame_of, posed_face
 
 from aamtrack import AamtrackError
+from aamtrack.geometry.scheme import Scheme
 from aamtrack.outputs.opentrack import OpentrackSender, opentrack_pose
 from aamtrack.outputs.osc import OscSender
 from aamtrack.outputs.udp import parse_address
@@ -71,7 +72,7 @@ def test_osc_carries_the_frame_and_each_face(receiver):
 
 def test_osc_leaves_out_what_other_objects_lack(receiver):
     face = posed_face()
-    thing = dataclasses.replace(face, model=dataclasses.replace(face.model, is_face=False, head=None))
+    thing = dataclasses.replace(face, model=dataclasses.replace(face.model, scheme=Scheme(), head=None))
     with OscSender(receiver.getsockname()[1]) as sender:
         sender.send(frame_of([thing]))
     receiver.recv(9999)

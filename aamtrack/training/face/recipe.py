@@ -14,6 +14,7 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.fitting.cascade import CascadeFitter
 from aamtrack.fitting.networks import Stage
+from aamtrack.geometry.scheme import FACE68
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.geometry.warp import PatchWarp, grid
 from aamtrack.model.aam import Level, Model
@@ -68,7 +69,7 @@ def train_face_model(
             "patch",
             shape,
             tuple(trainer.level(*level) for level in LEVELS),
-            is_face=True,
+            scheme=FACE68,
             texture=train_texture([item.image for item in photos], shapes, shape.mean),
             head=train_head(shapes),
             spotter=trainer.spotter(),
