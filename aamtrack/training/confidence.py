@@ -13,10 +13,11 @@ from aamtrack.fitting.fitter import Fitter, judged_patches
 from aamtrack.geometry.shape import size
 from aamtrack.geometry.warp import grid
 from aamtrack.model.aam import Model
-from aamtrack.model.confidence import ConfidenceModel, patterns, sigmoid
+from aamtrack.model.confidence import ConfidenceModel, patterns
 from aamtrack.training.appearance import Example
 from aamtrack.training.face.degrade import film, relight
 from aamtrack.training.frames import diagonal_of, make_canvas
+from aamtrack.training.logistic import fit_logistic
 from aamtrack.training.pca import pca
 
 TRIALS = 120
@@ -63,7 +64,11 @@ def train_judge(
                 evidence.append(judge.evidence(judged_patches(judge, image, shape), fitter.model.shape, shape))
                 good.append(is_good)
             advance()
-    return replace(learned(seen), weights=_logistic(np.array(evidence), np.array(good)))
+    # A better match never lowers the confidence, and no evidence at all, as on a blank image, is a failure.
+    bounds = [(0, None)] * len(evidence[0]) + [(None, -4)]
+    return replace(
+        learned(seen), weights=fit_logistic(np.array(evidence), np.array(good), penalty=_PENALTY, bounds=bounds)
+    )
 
 
 def _small(image: Image, shape: Shape) -> Example:
@@ -98,19 +103,3 @@ def _without_object(image: Image, rng: Random) -> Image:
     tiles = cv2.resize(image, (40 * across,) * 2).reshape(across, 40, across, 40).swapaxes(1, 2).reshape(-1, 40, 40)
     tiles = np.array([np.rot90(tile, int(rng.integers(4))) for tile in rng.permutation(tiles)])
     return cv2.resize(tiles.reshape(across, across, 40, 40).swapaxes(1, 2).reshape(40 * across, -1), (width, height))
-
-
-def _logistic(evidence: Floats, good: Floats) -> Floats:
-    """Weights, then the intercept. No weight is negative: a better match never lowers the confidence."""
-    from scipy.optimize import minimize
-
-    inputs, signs = np.c_[evidence, np.ones(len(good))], np.where(good, 1.0, -1.0)
-    penalised = _PENALTY * np.r_[np.ones(evidence.shape[1]), 0]
-
-    def cost(weights: Floats) -> tuple[float, Floats]:
-        margins = signs * (inputs @ weights)
-        slope = penalised * weights - (signs * sigmoid(-margins)) @ inputs
-        return np.logaddexp(0, -margins).sum() + penalised @ weights**2 / 2, slope
-
-    bounds = [(0, None)] * evidence.shape[1] + [(None, -4)]  # no evidence at all, as on a blank image, is a failure
-    return minimize(cost, np.r_[np.ones(evidence.shape[1]), -4], jac=True, bounds=bounds).x
