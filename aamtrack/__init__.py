@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from aamtrack.model.storage import save_model as save_model
     from aamtrack.results import Face as Face
     from aamtrack.results import Frame as Frame
+    from aamtrack.summary.tables import summarize as summarize
     from aamtrack.tracking.tracker import Tracker as Tracker
     from aamtrack.training.family import train as train
 
@@ -29,6 +30,7 @@ _HOMES = {
     "Tracker": "tracking.tracker",
     "fit": "api",
     "track": "api",
+    "summarize": "summary.tables",
     "train": "training.family",
     "evaluate": "evaluation.evaluate",
     "load_model": "model.storage",

@@ -18,6 +18,7 @@ COMMANDS = [
     "track",
     "live",
     "fit",
+    "summary",
     "plot",
     "train",
     "evaluate",

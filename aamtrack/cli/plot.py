@@ -17,7 +17,7 @@ def plot(
         list[int] | None, typer.Option(metavar="ID", help="Draw only this face; may be given several times.")
     ] = None,
 ) -> None:
-    """Draw presence, confidence, pose, eyes and mouth over time."""
+    """Draw presence, pose, eyes, mouth, gaze and action units over time."""
     from aamtrack.files import check_outputs
     from aamtrack.outputs.csv_reader import read_tracks
     from aamtrack.outputs.plot import check_figure_name, save_figure, tracks_figure

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, islice, takewhile
+from itertools import chain, count, islice, takewhile
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TextIO
@@ -17,10 +17,18 @@ from numpy.typing import NDArray
 
 from aamtrack.errors import AamtrackError
 from aamtrack.files import check_input, naming_errors
-from aamtrack.outputs.csv_writer import OPENING_COLUMNS, POSE_COLUMNS
+from aamtrack.geometry.face68 import INNER_LIPS, LEFT_EYE, RIGHT_EYE, opening
 
 _LEADING = ("frame", "face_id", "timestamp", "confidence", "success")
-_SCALARS = tuple(name.lower() for name in (*_LEADING, *POSE_COLUMNS, *OPENING_COLUMNS))
+_MEASURE = re.compile(
+    r"pose_[tr][xyz]|eye_opening_(right|left)|mouth_opening|gaze_(0|1|angle)_[xyz]|au\d\d_r|mouthsmile(right|left)"
+)
+# OpenFace's layout has no openings, so they are measured from these landmarks. Its action unit says if a part is hidden.
+_OPENINGS = {
+    "eye_opening_right": (range(68)[RIGHT_EYE], "au45_r"),
+    "eye_opening_left": (range(68)[LEFT_EYE], "au45_r"),
+    "mouth_opening": (range(68)[INNER_LIPS], "au25_r"),
+}
 _HEADER_WITHIN = 100  # lines
 _LONGEST_LINE = 1_000_000
 _ROWS_AT_ONCE = 2000
@@ -30,6 +38,10 @@ _GROUPED = {  # numbers with thousands separators, for each decimal mark
     for mark, other in ((".", ","), (",", "."))
 }
 _DECIMAL_COMMA = re.compile(r"\s*(-?0,\d+|-?\d+,(\d{1,2}|\d{4,}))\s*")  # no thousands separator looks like this
+
+
+class NotTracksError(AamtrackError):
+    """The file is another kind of table."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,19 @@ class Tracks:
     confidence: NDArray[np.float64]
     success: NDArray[np.bool_]
     landmarks: NDArray[np.float64]  # (rows, landmarks, 2)
-    columns: dict[str, NDArray[np.float64]]  # all but the landmarks, by lower-case name
+    columns: dict[str, NDArray[np.float64]]  # the series over time, by lower-case name
+
+    def mean(self, *names: str) -> NDArray[np.float64]:
+        """Each row's mean of those of the columns that it has a value for, or NaN."""
+        values = np.array([self.columns[name] for name in names if name in self.columns]).reshape(-1, len(self.frame))
+        return np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
+
+    def rows_by_face(self) -> dict[int, NDArray[np.intp]]:
+        """The rows at which each face is tracked, in order of id."""
+        found = np.flatnonzero(self.success)
+        found = found[np.argsort(self.face_id[found], kind="stable")]
+        faces, starts = np.unique(self.face_id[found], return_index=True)
+        return dict(zip(faces.tolist(), np.split(found, starts[1:]), strict=False))
 
 
 def read_tracks(path: str | Path, *, landmarks: bool = True) -> Tracks:
@@ -64,7 +88,15 @@ class _Parser:
         self._path = path
         self._header_line, delimiter, self._header = self._find_header(file)
         self._reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-        self._scalars = [name for name in _SCALARS if name in self._header]
+        self._scalars = [name for name in _LEADING if name in self._header]
+        self._scalars += filter(_MEASURE.fullmatch, self._header)
+        self._rings = {
+            name: ring
+            for name, (points, unit) in _OPENINGS.items()
+            if name not in self._header
+            and {unit, *(ring := [f"{axis}_{point}" for point in points for axis in "xy"])} <= {*self._header}
+        }
+        self._scalars += chain(*self._rings.values())
         self._points = len(list(takewhile(lambda i: f"x_{i}" in self._header, count()))) if with_landmarks else 0
         self._names = self._scalars + [f"{axis}_{point}" for point in range(self._points) for axis in "xy"]
         for name in ("frame", "success", *(["x_0"] if with_landmarks else ["timestamp", "confidence"]), *self._names):
@@ -81,9 +113,9 @@ class _Parser:
                 raise AamtrackError(f"{self._path}: not UTF-8 text; in a spreadsheet, save it as CSV UTF-8")
             for delimiter in ",;\t|":
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                if len({*_LEADING, "x_0"}.intersection(_names(cells))) >= 3:
+                if len({*_LEADING, "x_0"}.intersection(_names(cells))) >= 3 and "image" not in cells[:1]:
                     return number, delimiter, _names(cells)
-        raise AamtrackError(f"{self._path}: not a tracks CSV: it has no header with {', '.join(_LEADING)}")
+        raise NotTracksError(f"{self._path}: not a tracks CSV: it has no header with {', '.join(_LEADING)}")
 
     def _rows(self) -> Iterator[tuple[int, Sequence[str]]]:
         """The line number and the wanted cells of each row."""
@@ -142,6 +174,9 @@ class _Parser:
         order = np.lexsort((ids, table[:, 0]))  # a spreadsheet may have sorted the rows
         table, ids, lines = table[order], ids[order], np.array(line_numbers)[order]
         columns = dict(zip(self._scalars, table.T, strict=False))
+        for name, ring in self._rings.items():
+            points = np.column_stack([columns.pop(column) for column in ring]).reshape(len(table), -1, 2)
+            columns[name] = np.where(np.isnan(columns[_OPENINGS[name][1]]), np.nan, [*map(opening, points)])
         frame, success = columns["frame"], columns["success"]
         timestamp, confidence = columns.get("timestamp", np.zeros(len(table))), columns.get("confidence", success)
         landmarks = table[:, len(self._scalars) :].reshape(len(table), self._points, 2)
@@ -154,6 +189,10 @@ class _Parser:
             (~found & (success != 0), "success is neither 0 nor 1"),
             (found & ~((confidence >= 0) & (confidence <= 1)), "confidence is not between 0 and 1"),
             (found & ~np.isfinite(landmarks).all(axis=(1, 2)), "success is 1, but a landmark is missing"),
+            (
+                found & (np.diff(frame, prepend=np.nan) == 0) & (np.diff(ids, prepend=np.nan) == 0),
+                "an earlier row has the same frame and face_id; keep each recording in a file of its own",
+            ),
             (
                 (np.diff(timestamp, prepend=-np.inf) < 0),
                 "timestamp is before an earlier frame's; two recordings are mixed, or a spreadsheet has changed it",

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -29,9 +30,13 @@ _PANELS = (
     ("Distance\n(cm)", ("pose_tz",), 0.1, 10.0),
     ("Eye opening\n(gap / width)", ("eye_opening_right", "eye_opening_left"), 1.0, 0.2),
     ("Mouth opening\n(gap / width)", ("mouth_opening",), 1.0, 0.2),
+    ("Gaze (°)\n+ right", ("gaze_angle_x",), _DEGREES, 20.0),
+    ("Gaze (°)\n+ down", ("gaze_angle_y",), _DEGREES, 20.0),
+    ("Smile\n(blendshape)", ("mouthsmileleft", "mouthsmileright"), 1.0, 0.5),
 )
 _STEPS = 2000  # finer than the figure's pixels
 _MOST_LABELLED_LANES = 12
+_MOST_UNIT_MAPS = 3
 
 
 def check_figure_name(path: Path) -> None:
@@ -47,15 +52,17 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 def tracks_figure(tracks: Tracks, title: str, faces: Sequence[int] | None = None) -> Figure:
     """Panels over one time axis, in one colour for each face. Of many faces, those seen longest get curves."""
-    rows_of = _rows_by_face(tracks)
+    rows_of = tracks.rows_by_face()
     if missing := [face for face in faces or () if face not in rows_of]:
         raise AamtrackError(f"{title}: there is no face {missing[0]}")
     rows_of = {face: rows for face, rows in rows_of.items() if not faces or face in faces}
     longest = sorted(rows_of, key=lambda face: -len(rows_of[face]))[: len(_COLOURS)]
     colours = dict(zip(sorted(longest), _COLOURS, strict=False))
     panels = [panel for panel in _PANELS if all(column in tracks.columns for column in panel[1])]
+    units = [name for name in tracks.columns if name.startswith("au")]
+    mapped = sorted(longest[:_MOST_UNIT_MAPS]) if units else []
 
-    heights = [np.clip(0.25 * len(rows_of), 0.5, 2.5)] + [1.0] * len(panels)
+    heights = [np.clip(0.25 * len(rows_of), 0.5, 2.5)] + [1.0] * len(panels) + [0.13 * len(units) + 0.2] * len(mapped)
     figure = Figure((12, 1.15 * sum(heights) + 1.1), layout="constrained")
     presence, *curves = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     times, steps = np.unique(tracks.timestamp, return_inverse=True)
@@ -64,8 +71,8 @@ def tracks_figure(tracks: Tracks, title: str, faces: Sequence[int] | None = None
     edges /= seconds
 
     _draw_presence(presence, edges, {face: steps[rows] for face, rows in rows_of.items()}, colours)
-    for axes, (label, columns, factor, least_range) in zip(curves, panels, strict=True):
-        values = factor * np.mean([tracks.columns[column] for column in columns], axis=0)
+    for axes, (label, columns, factor, least_range) in zip(curves, panels, strict=False):
+        values = factor * tracks.mean(*columns)
         for face, colour in colours.items():
             series = np.full(len(times), np.nan)  # a line breaks where the face is absent
             series[steps[rows_of[face]]] = values[rows_of[face]]
@@ -76,6 +83,11 @@ def tracks_figure(tracks: Tracks, title: str, faces: Sequence[int] | None = None
         axes.set_ylabel(label)
         axes.yaxis.set_major_locator(MaxNLocator(4))
         axes.grid(alpha=0.3)
+    for axes, face in zip(curves[len(panels) :], mapped, strict=True):
+        strengths = np.full((len(units), len(times)), np.nan)
+        strengths[:, steps[rows_of[face]]] = [tracks.columns[name][rows_of[face]] for name in units]
+        _draw_units(axes, edges, strengths, units, colours[face])
+        axes.set_ylabel(f"Action units\nof face {face}")
     curves[-1].set(xlim=(edges[0], edges[-1]), xlabel=f"Time ({unit})")
     figure.align_ylabels()
     presence.set_title(title.encode(errors="replace").decode(), loc="left", parse_math=False)
@@ -85,13 +97,6 @@ def tracks_figure(tracks: Tracks, title: str, faces: Sequence[int] | None = None
     if keys:
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     return figure
-
-
-def _rows_by_face(tracks: Tracks) -> dict[int, Floats]:
-    found = np.flatnonzero(tracks.success)
-    found = found[np.argsort(tracks.face_id[found], kind="stable")]
-    faces, starts = np.unique(tracks.face_id[found], return_index=True)
-    return dict(zip(faces.tolist(), np.split(found, starts[1:]), strict=False))
 
 
 def _draw_presence(axes: Axes, edges: Floats, steps_of: dict[int, Floats], colours: dict[int, str]) -> None:
@@ -118,3 +123,14 @@ def _draw_series(axes: Axes, times: Floats, values: Floats, colour: str) -> None
     known = np.pad(np.isfinite(values), 1)
     alone = known[1:-1] & ~known[:-2] & ~known[2:]  # a line of one point would not show
     axes.plot(times, values, color=colour, linewidth=0.9, marker=".", markersize=3, markevery=alone.tolist())
+
+
+def _draw_units(axes: Axes, edges: Floats, strengths: Floats, names: Sequence[str], colour: str) -> None:
+    """A lane for each action unit: white at 0, darkest at 5, and grey where it is unknown."""
+    starts = np.unique(np.linspace(0, len(edges) - 1, _STEPS, endpoint=False).astype(int))
+    shades = LinearSegmentedColormap.from_list("", ["white", colour, "black"]).with_extremes(bad="#DDDDDD")
+    peaks, lanes = np.fmax.reduceat(strengths, starts, axis=1), np.arange(len(names) + 1) - 0.5
+    mesh = axes.pcolormesh(edges[[*starts, -1]], lanes, peaks, cmap=shades, vmin=0, vmax=5, rasterized=True)
+    axes.set_yticks(range(len(names)), [name[:4].upper() for name in names], fontsize=7)
+    axes.invert_yaxis()
+    axes.figure.colorbar(mesh, cax=axes.inset_axes((1.005, 0, 0.01, 1)))

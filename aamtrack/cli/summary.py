@@ -1,0 +1,51 @@
+"""`aamtrack summary`."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from aamtrack.errors import AamtrackError
+
+
+def summary(
+    tracks: Annotated[
+        list[Path], typer.Argument(metavar="TRACKS.csv|FOLDER...", help="CSVs from `track`, `live` or OpenFace.")
+    ],
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A row for each person.  [default: standard output]")
+    ] = None,
+    events: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A row for each blink, smile, nod and shake.")
+    ] = None,
+) -> None:
+    """Count each person's blinks, smiles, speech, looks and nods."""
+    from aamtrack.files import STDOUT, check_outputs
+    from aamtrack.summary.tables import Event, Person, summarize
+
+    if csv == events == STDOUT:
+        raise AamtrackError("--csv and --events cannot both go to standard output")
+    check_outputs([csv, events], tracks)
+    result = summarize(tracks)
+    check_outputs([csv, events], result.files)
+    if events:
+        _write(events, Event._fields, result.events)
+    if csv or events != STDOUT:
+        _write(csv or STDOUT, Person._fields, result.people)
+    if written := [str(path) for path in (csv, events) if path and path != STDOUT]:
+        logging.getLogger("aamtrack").info("Wrote %s", " and ".join(written))
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from aamtrack.outputs.csv_writer import _path_cell
+    from aamtrack.outputs.rows import RowFile
+
+    lines = [",".join([_path_cell(Path(file)), *map(_cell, values)]) + "\n" for file, *values in rows]
+    with RowFile(path, ",".join(columns) + "\n") as table:
+        table.write("".join(lines))
+
+
+def _cell(value: float | str | None) -> str:
+    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""From tracks files to tables of what each person did."""
