@@ -23,7 +23,7 @@ _LEADING = ("frame", "face_id", "timestamp", "confidence", "success")
 _MEASURE = re.compile(
     r"pose_[tr][xyz]|eye_opening_(right|left)|mouth_opening|gaze_(0|1|angle)_[xyz]|au\d\d_r|mouthsmile(right|left)"
 )
-# OpenFace's layout has no openings, so they are measured from these landmarks. Its action unit says if a part is hidden.
+# OpenFace's layout has no openings: they come from these landmarks, where the action unit is not hidden.
 _OPENINGS = {
     "eye_opening_right": (range(68)[RIGHT_EYE], "au45_r"),
     "eye_opening_left": (range(68)[LEFT_EYE], "au45_r"),

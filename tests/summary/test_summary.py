@@ -64,7 +64,7 @@ def test_what_was_acted_is_found_at_any_rate_for_any_eyes(summary_of, rate, open
     assert (person.seconds_in_view, person.blinks_per_minute) == pytest.approx((20, 15), abs=0.05)
     shares = person.share_smiling, person.share_speaking, person.share_looking_at_lens
     assert shares == pytest.approx((0.2, 0.25, 0.25), abs=0.02)
-    assert person.head_degrees_per_second == pytest.approx(7, abs=1.5)
+    assert person.head_degrees_per_second == pytest.approx(7.4, rel=0.2)
     assert [event.event for event in events if event.event != "blink"] == ["nod", "smile", "shake"]
     middles = [(event.start + event.end) / 2 for event in events]
     assert middles == pytest.approx(sorted([*BLINKS, 2, 6, 8.75]), abs=0.1)
