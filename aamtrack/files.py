@@ -1,15 +1,17 @@
 """Safe handling of users' files: early checks, and writes that never leave half a file."""
 
 import glob
+import logging
 import os
 import re
 import shutil
 import tempfile
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
+from aamtrack.claims import Claim, checksum, claim_on, holding, short_name
 from aamtrack.errors import AamtrackError
 
 STDOUT = Path("-")
@@ -32,6 +34,24 @@ def is_special(path: Path) -> bool:
     return path.exists() and not path.is_file() and not path.is_dir()
 
 
+def descriptor_of(path: Path) -> int | None:
+    """The open file that "-", /dev/stdout or /dev/fd/N stands for. Opening it by name would erase what it holds."""
+    if path == STDOUT:
+        return 1
+    for _ in range(8):  # links
+        if path.name.isdecimal() and re.fullmatch(r"/(dev|proc/.+)/fd", os.path.realpath(path.parent)):
+            return int(path.name)
+        if not os.path.islink(path):
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+def is_stream(path: Path) -> bool:
+    """Whether an output is written in place."""
+    return descriptor_of(path) is not None or is_special(path)
+
+
 def check_input(path: str | Path) -> None:
     """Refuse a file that is missing, unreadable, empty or a folder."""
     with naming_errors(path, "read it"):
@@ -49,7 +69,7 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
     taken = {_identity(Path(path)): "an input" for path in inputs if path is not None}
     for path in (Path(path) for path in outputs if path is not None):
         with naming_errors(path, "write it"):
-            if path == STDOUT or is_special(path):
+            if is_stream(path):
                 continue
             if (identity := _identity(path)) in taken:
                 raise AamtrackError(f"{path}: this output is also {taken[identity]}; name another file")
@@ -61,6 +81,30 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
             if path.exists() and not os.access(path, os.W_OK):
                 raise AamtrackError(f"{path}: cannot write it: the file is read-only")
             tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
+
+
+@contextmanager
+def claiming(
+    outputs: Iterable[Path | None],
+    inputs: Iterable[str | Path | None] = (),
+    *,
+    overwrite: bool = False,
+    **named: Path | None,
+) -> Iterator[dict[Path, Claim]]:
+    """Check a command's outputs, apply the rule of `claims`, keep other runs off them, and clear dead runs' drafts.
+
+    `csv=`, `figure=` or `model=` is a further output: one that `--csv` or `-o` names.
+    """
+    wanted = [*((path, None) for path in outputs), *((path, kind) for kind, path in named.items())]
+    check_outputs([path for path, _ in wanted], inputs)
+    with ExitStack() as stack:
+        claims = {}
+        for path, kind in wanted:
+            if path is not None and not is_stream(path):
+                with naming_errors(path, "write it"):
+                    claims[path] = stack.enter_context(holding(path, kind, overwrite))
+                    _remove_drafts(claims[path].target)
+        yield claims
 
 
 def make_folder(path: Path) -> Path:
@@ -79,39 +123,72 @@ def _identity(path: Path) -> object:
 
 
 @contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
+def replacing(path: str | Path, is_complete: Callable[[], bool] = lambda: True) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that takes the place of `path` if the block succeeds.
 
-    If the block fails, an earlier file stays as it was, and an OSError becomes an AamtrackError.
+    If the block fails, an earlier file stays as it was, and an OSError becomes an AamtrackError. An earlier file also
+    stays, with the new one beside it, if `is_complete()` is false at the end, or if it cannot be replaced.
     """
+    path = Path(path)
     with naming_errors(path, "write it"):
-        if is_special(Path(path)):
-            yield Path(path)
+        if is_stream(path):
+            if path.is_file() and path.stat().st_size:
+                raise AamtrackError(f"{path}: this output cannot be appended to a file")
+            yield path
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f"{_draft_prefix(target)}{os.urandom(_TAG_BYTES).hex()}.part{Path(path).suffix}")
+        draft = target.with_name(f".{short_name(target)}.{os.urandom(_TAG_BYTES).hex()}.part{path.suffix}")
         try:
             yield draft
             with open(draft, "rb+") as file:
                 os.fsync(file.fileno())  # some file systems report a full disk only now
-            with suppress(OSError):
-                shutil.copymode(target, draft)
-            os.replace(draft, target)
-        finally:
+        except BaseException:
             with suppress(OSError):
                 draft.unlink()
+            raise
+        with suppress(OSError):
+            shutil.copymode(target, draft)
+        _put_in_place(draft, path, target, is_complete())
 
 
-def remove_drafts(path: Path) -> None:
-    """Delete what killed processes left of their attempts to replace `path`."""
-    for draft in path.parent.glob(f"{glob.escape(_draft_prefix(path))}{'[0-9a-f]' * 2 * _TAG_BYTES}.part{path.suffix}"):
+def _put_in_place(draft: Path, path: Path, target: Path, is_complete: bool) -> None:
+    claim = claim_on(target)
+
+    def divert(label: str) -> Path:
+        names = (f"{target.stem[:100]}.{label}{f'-{n}' * (n > 1)}{draft.suffix}" for n in count(1))
+        beside = next(other for other in map(target.with_name, names) if _loses_nothing(draft, other))
+        try:
+            shutil.move(draft, beside)
+        except OSError as error:
+            raise AamtrackError(f"{path}: cannot write it: {error.strerror}; the new file is {draft}") from error
+        beside = beside if path.is_symlink() else path.with_name(beside.name)
+        if claim:
+            claim.diverted_to = beside
+        return beside
+
+    if claim and claim.is_overtaken:
+        raise AamtrackError(f"{path}: it was changed during this run, so it stays; the new file is {divert('new')}")
+    if not is_complete and not _loses_nothing(draft, target):
+        logging.getLogger("aamtrack").warning("%s stays as it was; this run's part is in %s", path, divert("partial"))
+        return
+    try:
+        os.replace(draft, target)
+    except OSError as error:  # as on Windows, while a spreadsheet has it open
+        raise AamtrackError(f"{path}: cannot replace it: {error.strerror}; the new file is {divert('new')}") from error
+    if claim:
+        claim.adopt()
+
+
+def _loses_nothing(draft: Path, earlier: Path) -> bool:
+    """Whether there is no earlier file, or the draft begins with all of it."""
+    with suppress(OSError):
+        return not os.path.lexists(earlier) or checksum(draft, earlier.stat().st_size) == checksum(earlier)
+    return False
+
+
+def _remove_drafts(target: Path) -> None:
+    for draft in target.parent.glob(f".{glob.escape(short_name(target))}.{'[0-9a-f]' * 2 * _TAG_BYTES}.part*"):
         draft.unlink(missing_ok=True)
-
-
-def _draft_prefix(path: Path) -> str:
-    # A name may have 255 bytes, so a long one is stood in for by its checksum.
-    name = os.fsencode(path.name)
-    return f".{path.name if len(name) < 200 else zlib.crc32(name)}."
 
 
 def natural_key(path: str | Path) -> tuple[list[str | int], str]:

@@ -5,6 +5,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+INTERRUPTED = 130  # the exit code
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+
+
+def stop_as_on_ctrl_c() -> None:
+    """Let `kill`, and closing the terminal, close the outputs as Ctrl-C does. `nohup` keeps its effect."""
+    for number in _SIGNALS:
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
 
 @contextmanager
 def deferred_interrupts() -> Iterator[Callable[[], None]]:
@@ -24,7 +34,7 @@ def deferred_interrupts() -> Iterator[Callable[[], None]]:
             raise KeyboardInterrupt
 
     in_main = threading.current_thread() is threading.main_thread()
-    held = [n for n in (signal.SIGINT, signal.SIGTERM) if in_main and signal.getsignal(n) is signal.default_int_handler]
+    held = [n for n in _SIGNALS if in_main and signal.getsignal(n) is signal.default_int_handler]
     for number in held:
         signal.signal(number, hold)
     try:

@@ -1,6 +1,6 @@
 """One recording to its outputs: the unit of work here, in a worker process and on a cluster."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,10 @@ class Job:
     settings: Settings
     csv: Path | None
     video: Path | None = None
-    receipt: Path | None = None
+    receipt: Path | None = None  # only where aamtrack chose the outputs' names
+    is_named: bool = False  # by --csv
     threads: int | None = None  # the cores that decoding and encoding may use
+    overwrite: bool = False
 
     @property
     def outputs(self) -> list[Path]:
@@ -40,7 +42,9 @@ class Job:
             for path in (self.settings.tracker.get("model"), self.csv, self.video, self.receipt)
         )
         settings = replace(self.settings, tracker=self.settings.tracker | {"model": model})
-        return Job(self.recording.absolute(), settings, csv, video, receipt, self.threads)
+        return replace(
+            self, recording=self.recording.absolute(), settings=settings, csv=csv, video=video, receipt=receipt
+        )
 
 
 @dataclass
@@ -51,4 +55,4 @@ class Outcome:
     seconds: float = 0.0
     error: str | None = None
     interrupted: bool = False
-    outputs_kept: bool = True  # False if writing them is what failed
+    kept_in: list[Path] = field(default_factory=list)  # the files that hold those frames; none if writing failed

@@ -9,17 +9,15 @@ from pathlib import Path
 
 from aamtrack.batch import receipts
 from aamtrack.batch.job import Job, Settings
+from aamtrack.claims import FOLDER
 from aamtrack.errors import AamtrackError
-from aamtrack.files import naming_errors
 from aamtrack.sources.recordings import Recording
 from aamtrack.sources.suffixes import OVERLAY_SUFFIX
-
-_OUR_HEADERS = (b"frame,face_id,timestamp,confidence,success,x_0,", b"scorer,aamtrack,")
 
 
 def plan_jobs(recordings: Sequence[Recording], settings: Settings, folder: Path, overlay: bool) -> list[Job]:
     """Jobs that write FOLDER/NAME.csv. NAME is the stem, unless another input has it, now or in an earlier run."""
-    earlier = {path.stem: receipts.read(path) for path in sorted((folder / receipts.FOLDER).glob("*.json"))}
+    earlier = {path.stem: receipts.read(path) for path in sorted((folder / FOLDER).glob("*.json"))}
     names = _earlier_names(recordings, earlier)
     taken = set(map(_folded, [*names.values(), *(name for name in earlier if (folder / f"{name}.csv").exists())]))
     unnamed = [recording for recording in recordings if recording not in names]
@@ -31,7 +29,7 @@ def plan_jobs(recordings: Sequence[Recording], settings: Settings, folder: Path,
     return [_job(recording, settings, folder, names[recording], overlay) for recording in recordings]
 
 
-def plan_lone_job(recording: Recording, settings: Settings, overlay: bool) -> Job:
+def plan_lone_job(recording: Recording, settings: Settings, overlay: bool, overwrite: bool) -> Job:
     """The job that writes STEM.csv in the current folder.
 
     If another input has that name it is refused, not renamed, since a script would go on to read the wrong file.
@@ -39,24 +37,17 @@ def plan_lone_job(recording: Recording, settings: Settings, overlay: bool) -> Jo
     job = _job(recording, settings, Path(), recording.stem, overlay)
     assert job.csv and job.receipt
     earlier = receipts.read(job.receipt)
-    if earlier and job.csv.exists() and not _earlier_names([recording], {recording.stem: earlier}):
+    if earlier and not overwrite and job.csv.exists() and not _earlier_names([recording], {recording.stem: earlier}):
         source = earlier.get("source")
-        raise AamtrackError(f"{job.csv}: it holds the tracks of {source}; move it, or use --csv or --out-dir")
+        raise AamtrackError(
+            f"{job.csv}: it holds the tracks of {source}; use --csv, --out-dir or --overwrite"
+        )
     return job
 
 
 def _job(recording: Recording, settings: Settings, folder: Path, name: str, overlay: bool) -> Job:
     video = folder / f"{name}{OVERLAY_SUFFIX}" if overlay else None
-    return Job(recording, settings, folder / f"{name}.csv", video, receipt=folder / receipts.FOLDER / f"{name}.json")
-
-
-def check_not_foreign(job: Job) -> None:
-    """Users keep tables of their own beside their videos, under the very name that aamtrack picks by default."""
-    if job.csv and job.csv.is_file() and job.csv.parent.resolve() in (Path.cwd(), job.recording.path.parent.resolve()):
-        with naming_errors(job.csv, "read it"), open(job.csv, "rb") as file:
-            head = file.read(100)
-        if not any(ours.startswith(head[: len(ours)]) for ours in _OUR_HEADERS):
-            raise AamtrackError(f"{job.csv}: aamtrack did not write this file; move it, or use --csv or --out-dir")
+    return Job(recording, settings, folder / f"{name}.csv", video, receipt=folder / FOLDER / f"{name}.json")
 
 
 def _earlier_names(recordings: Sequence[Recording], earlier: dict[str, dict[str, object]]) -> dict[Recording, str]:

@@ -104,7 +104,8 @@ def _serve(pipe: Connection, inherited: list[Connection]) -> None:
     for other in inherited:
         other.close()
     if sys.platform != "win32":
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent passes Ctrl-C on, as SIGTERM
+        for number in signal.SIGINT, signal.SIGHUP:  # the parent passes them on, as SIGTERM
+            signal.signal(number, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     @contextmanager

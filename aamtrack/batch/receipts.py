@@ -7,7 +7,7 @@ killed at any moment leaves no receipt that calls it finished.
 import hashlib
 import json
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -18,10 +18,9 @@ import numpy as np
 import aamtrack
 from aamtrack.batch.job import Job
 from aamtrack.bundle import DEFAULT_MODEL
-from aamtrack.files import naming_errors, remove_drafts, replacing
+from aamtrack.claims import Claim, size_and_time
+from aamtrack.files import naming_errors, replacing
 from aamtrack.sources.recordings import Recording
-
-FOLDER = ".aamtrack"
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -38,7 +37,7 @@ def source_of(recording: Recording) -> str:
 
 def fingerprint(recording: Recording) -> str:
     """Changes when the recording does, but not when its folder is moved."""
-    return _digest([(file.name, _size_and_time(file)) for file in recording.files])
+    return _digest([(file.name, size_and_time(file)) for file in recording.files])
 
 
 def begin(job: Job) -> dict[str, Any]:
@@ -47,8 +46,6 @@ def begin(job: Job) -> dict[str, Any]:
     receipt = {"source": source_of(job.recording), "input": fingerprint(job.recording), "settings": _settings(job)}
     with naming_errors(job.receipt.parent, "write it"):
         job.receipt.parent.mkdir(exist_ok=True)
-        for output in job.outputs:
-            remove_drafts(output)
     _write(job.receipt, receipt)
     return receipt
 
@@ -69,26 +66,29 @@ def is_finished(job: Job) -> bool:
     )
 
 
+def vouch(job: Job) -> None:
+    """Stamp the outputs that the receipt shows to be unchanged. Version 0.3 left receipts, but no stamps."""
+    recorded = read(job.receipt).get("outputs") if job.receipt else None
+    for output in job.outputs:
+        if isinstance(recorded, dict) and recorded.get(output.name, False) == size_and_time(output) is not None:
+            with suppress(OSError), closing(Claim(output.resolve())) as claim:
+                if not claim.is_stamped:
+                    claim.adopt()
+
+
 def _write(path: Path, receipt: dict[str, Any]) -> None:
     with replacing(path) as draft:
         draft.write_text(json.dumps(receipt, indent=1))
 
 
 def _outputs(job: Job) -> dict[str, list[int] | None]:
-    return {output.name: _size_and_time(output) for output in job.outputs}
-
-
-def _size_and_time(path: Path) -> list[int] | None:
-    with suppress(OSError):
-        status = path.stat()
-        return [status.st_size, status.st_mtime_ns]
-    return None
+    return {output.name: size_and_time(output) for output in job.outputs}
 
 
 def _settings(job: Job) -> str:
     settings = asdict(job.settings)
     model = Path(settings["tracker"].get("model") or DEFAULT_MODEL)
-    settings["tracker"]["model"] = _model_digest(model, str(_size_and_time(model)))
+    settings["tracker"]["model"] = _model_digest(model, str(size_and_time(model)))
     return _digest([aamtrack.__version__, settings])
 
 

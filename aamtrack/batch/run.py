@@ -3,11 +3,14 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from pathlib import Path
 
 from aamtrack.batch import receipts
 from aamtrack.batch.interrupts import deferred_interrupts
 from aamtrack.batch.job import Job, Outcome
+from aamtrack.claims import Claim
 from aamtrack.errors import AamtrackError
+from aamtrack.files import claiming
 from aamtrack.model.aam import Model
 from aamtrack.outputs.background import in_background
 from aamtrack.outputs.csv_writer import TracksWriter
@@ -30,15 +33,26 @@ Watch = Callable[[int | None], AbstractContextManager[Callable[[], None]]]
 def run_job(job: Job, watch: Watch = lambda total: nullcontext(lambda: None)) -> Outcome:
     """Failure and Ctrl-C are reported in the outcome. The outputs then hold the frames that it counts."""
     outcome, began = Outcome(), time.monotonic()
+    claims: dict[Path, Claim] = {}
+    could_write = True
     try:
-        _track(job, watch, outcome)
+        with claim_outputs(job) as claims:
+            _track(job, watch, outcome)
     except AamtrackError as error:
         outcome.error = str(error)
-        outcome.outputs_kept = not isinstance(error.__cause__, OSError)
+        could_write = not isinstance(error.__cause__, OSError)
     except KeyboardInterrupt:
         outcome.interrupted = True
+    if could_write:
+        outcome.kept_in = [(path in claims and claims[path].diverted_to) or path for path in job.outputs]
     outcome.seconds = time.monotonic() - began
     return outcome
+
+
+def claim_outputs(job: Job) -> AbstractContextManager[dict[Path, Claim]]:
+    receipts.vouch(job)
+    named = job.csv if job.is_named else None
+    return claiming([path for path in job.outputs if path is not named], overwrite=job.overwrite, csv=named)
 
 
 def run_job_among_others(job: Job, *watch: Watch) -> Outcome:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -10,6 +9,8 @@ from typing import Annotated
 import typer
 
 import aamtrack
+from aamtrack.batch.interrupts import INTERRUPTED, stop_as_on_ctrl_c
+from aamtrack.cli import options, streams
 from aamtrack.errors import AamtrackError
 
 # The module `aamtrack.cli.NAME` holds the function `NAME`. Help lists them in this order.
@@ -24,7 +25,6 @@ COMMANDS = [
     "evaluate",
     "inspect",
 ]
-INTERRUPTED = 130
 
 # Plain help, because importing rich would double the time that it takes.
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -49,22 +49,17 @@ for _name in COMMANDS:
     app.command(_name)(getattr(import_module(f"aamtrack.cli.{_name}"), _name))
 
 
-class _ToStderr(logging.Handler):
-    """Looks up `sys.stderr` for each message, so that messages appear above a progress bar."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(("error: " if record.levelno >= logging.ERROR else "") + record.getMessage(), file=sys.stderr)
-
-
 def main() -> None:
     """Run a command. A user's error ends as one line on standard error and exit code 1."""
+    streams.fill_closed()
     log = logging.getLogger("aamtrack")
-    log.handlers, log.propagate = [_ToStderr()], False
+    log.handlers, log.propagate = [streams.ToStderr()], False
     log.setLevel(logging.INFO)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` closes the outputs as Ctrl-C does
+    stop_as_on_ctrl_c()
     try:
-        app(prog_name="aamtrack")
+        with options.until_exit, streams.flushing_stdout():
+            app(prog_name="aamtrack")
     except AamtrackError as error:
         log.error("%s", error)
         sys.exit(1)

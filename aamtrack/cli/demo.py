@@ -11,6 +11,7 @@ from aamtrack.cli.startup import load_tracking_libraries
 
 def demo(
     out_dir: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the results go.")] = Path("aamtrack-demo"),
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Track a bundled clip, and say where the CSV and the overlay went."""
     options.use_one_math_thread()
@@ -18,13 +19,13 @@ def demo(
     from aamtrack.batch.job import Job, Settings
     from aamtrack.bundle import DEMO_VIDEOS
     from aamtrack.cli.running import run_one
-    from aamtrack.files import check_outputs, make_folder
+    from aamtrack.files import make_folder
     from aamtrack.sources.recordings import Recording
     from aamtrack.sources.suffixes import OVERLAY_SUFFIX
 
     clip = DEMO_VIDEOS / "astronaut.mp4"
     folder = make_folder(out_dir).absolute()
-    job = Job(Recording(clip), Settings({}), folder / f"{clip.stem}.csv", folder / f"{clip.stem}{OVERLAY_SUFFIX}")
-    check_outputs(job.outputs, [clip])
+    csv, video = folder / f"{clip.stem}.csv", folder / f"{clip.stem}{OVERLAY_SUFFIX}"
+    job = Job(Recording(clip), Settings({}), csv, video, overwrite=overwrite)
     run_one(job)
     print(f"Tracks:  {job.csv}\nOverlay: {job.video}")

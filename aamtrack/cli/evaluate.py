@@ -39,6 +39,7 @@ def evaluate(
     tracks: shared.Tracks = None,
     face_id: shared.FaceIds = None,
     seed: shared.Seed = 0,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Measure a model's error on labelled images.
 
@@ -52,7 +53,7 @@ def evaluate(
 
     model = shared.model_path(model)
     plot = shared.figure_path(plot, None if as_json or no_plot else f"{model.stem}.errors.png")
-    check_outputs([plot, shared.figure_path(fit_plot, None)], [model, data, tracks])
+    options.claim_outputs([plot, shared.figure_path(fit_plot, None)], [model, data, tracks], overwrite)
     lists = {"n_shape": n_shape, "n_appearance": n_appearance, "iterations": iterations, "sampling": sampling}
     tuning: dict[str, Any] = {name: numbers(name.replace("_", "-"), text) for name, text in lists.items()}
     chosen = Fitter(load_model(model), fitter, direction, prior=prior, cascade=not no_cascade, **tuning)

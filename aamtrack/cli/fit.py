@@ -27,11 +27,12 @@ def fit(
     min_face: options.MinFace = options.MIN_FACE,
     focal: options.Focal = None,
     init: options.Init = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Find and fit the faces in photos."""
     options.use_one_math_thread()
     load_tracking_libraries()
-    from aamtrack.files import check_input, check_outputs
+    from aamtrack.files import check_input
     from aamtrack.sources.photos import find_photos
     from aamtrack.sources.suffixes import check_table_name
 
@@ -39,8 +40,8 @@ def fit(
         if not path.exists():
             check_input(path)
     photos = find_photos(images)
-    check_outputs([csv], [*photos, *options.tracker_inputs(model, init)])
     check_table_name(csv)
+    options.claim_outputs([], [*photos, *options.tracker_inputs(model, init)], overwrite, csv=csv)
     keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
 
     from aamtrack.batch.photos import fit_photos

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from aamtrack.cli import data_options as shared
+from aamtrack.cli import options
 from aamtrack.cli.data_options import text_option
 
 _LONGEST_VALUE = 100
@@ -19,16 +20,16 @@ def inspect(
     modes: Annotated[int, typer.Option(metavar="N", min=1, max=30, help="How many modes to draw.")] = 5,
     explore: Annotated[bool, typer.Option("--explore", help="Open a window with a slider for each mode.")] = False,
     as_json: shared.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Print a model's recipe and sizes, and draw its modes."""
-    from aamtrack.files import check_outputs
     from aamtrack.fitting.choice import fitter_names
     from aamtrack.model.storage import load_model
     from aamtrack.model.summary import summarise
 
     path = shared.model_path(model)
     plot = shared.figure_path(plot, None if as_json or no_plot or explore else f"{path.stem}.modes.png")
-    check_outputs([plot], [path])
+    options.claim_outputs([plot], [path], overwrite)
     loaded = load_model(path)
     summary = {"megabytes": round(path.stat().st_size / 1e6, 2), "fitters": fitter_names(loaded), **summarise(loaded)}
     print(json.dumps(summary) if as_json else _report(summary))

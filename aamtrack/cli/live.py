@@ -3,7 +3,6 @@
 import gc
 import logging
 import re
-import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -53,6 +52,7 @@ def live(
     no_smooth: options.NoSmooth = False,
     focal: options.Focal = None,
     init: options.Init = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Track a camera, a stream or a file as it plays, in a window."""
     options.use_one_math_thread()
@@ -62,7 +62,6 @@ def live(
     frame_size = None if size is None else _frame_size(size)
     keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
 
-    from aamtrack.files import check_outputs
     from aamtrack.live.loop import LiveLoop
     from aamtrack.live.recording import Sink, csv_recorder, video_recorder
     from aamtrack.live.session import Session
@@ -73,13 +72,11 @@ def live(
     from aamtrack.sources.feeds import is_camera, local_file
     from aamtrack.tracking.tracker import Tracker
 
-    check_outputs([csv, video], [local_file(source), *options.tracker_inputs(model, init)])
+    options.claim_outputs([video], [local_file(source), *options.tracker_inputs(model, init)], overwrite, csv=csv)
     if video:
         check_video_name(video)
     if load_model(model).head is None and opentrack is not None:
         raise AamtrackError(f"{model}: this model gives no head pose to send to opentrack")
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)  # closing the terminal must not cost the video
 
     with ExitStack() as stack:
         sinks: list[Sink] = []

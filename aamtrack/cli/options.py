@@ -3,6 +3,8 @@
 import math
 import os
 import re
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,6 +45,23 @@ Init = Annotated[
         help="Where the object starts, in place of the face detector: LEFT,TOP,RIGHT,BOTTOM or a landmark file.",
     ),
 ]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace outputs that aamtrack did not write, or that were changed since.")
+]
+
+until_exit = ExitStack()  # `main` closes it
+
+
+def claim_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[str | Path | None], overwrite: bool, **named: Path | None
+) -> None:
+    """Every command calls this before it writes: `files.claiming`, until the command ends.
+
+    An output that `--csv` or `-o` names goes in `csv=`, `figure=` or `model=`, and not in `outputs`.
+    """
+    from aamtrack.files import claiming
+
+    until_exit.enter_context(claiming(outputs, inputs, overwrite=overwrite, **named))
 
 
 def tracker_keywords(

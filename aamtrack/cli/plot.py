@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from aamtrack.cli import options
+
 
 def plot(
     tracks: Annotated[Path, typer.Argument(metavar="TRACKS.csv", help="A CSV from `track` or `live`.")],
@@ -16,14 +18,14 @@ def plot(
     face: Annotated[
         list[int] | None, typer.Option(metavar="ID", help="Draw only this face; may be given several times.")
     ] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Draw presence, pose, eyes, mouth, gaze and action units over time."""
-    from aamtrack.files import check_outputs
     from aamtrack.outputs.csv_reader import read_tracks
     from aamtrack.outputs.plot import check_figure_name, save_figure, tracks_figure
 
-    output = output or Path(Path(tracks.name.removesuffix(".gz")).stem + ".plot.png")
-    check_outputs([output], [tracks])
+    named, output = output, output or Path(Path(tracks.name.removesuffix(".gz")).stem + ".plot.png")
     check_figure_name(output)
+    options.claim_outputs([] if named else [output], [tracks], overwrite, figure=named)
     save_figure(tracks_figure(read_tracks(tracks, landmarks=False), tracks.name, face), output)
     logging.getLogger("aamtrack").info("Wrote %s", output)

@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 _QUIET_SECONDS = 0.5  # quicker work shows no bar, and does not wait for rich to load
 _BAR_SECONDS = 0.2
@@ -27,11 +27,16 @@ def progress(label: str, total: int | None = None, unit: str = "frames") -> Iter
         done += steps
         if (now := time.monotonic()) >= due:
             due = now + (_BAR_SECONDS if on_terminal else _LOG_SECONDS)
-            show = show or (stack.enter_context(_bar(label, total, unit)) if on_terminal else log_line)
-            show(int(done))
+            with suppress(OSError):  # the terminal has been closed
+                show = show or (stack.enter_context(_bar(label, total, unit)) if on_terminal else log_line)
+                show(int(done))
 
-    with ExitStack() as stack:
+    stack = ExitStack()
+    try:
         yield advance
+    finally:
+        with suppress(OSError):
+            stack.close()
 
 
 @contextmanager

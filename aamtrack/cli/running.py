@@ -7,12 +7,14 @@ from functools import partial
 
 import typer
 
+from aamtrack.batch.interrupts import INTERRUPTED
 from aamtrack.batch.job import Job, Outcome
 from aamtrack.batch.receipts import is_finished
-from aamtrack.batch.run import run_job
-from aamtrack.cli import INTERRUPTED
+from aamtrack.batch.run import claim_outputs, run_job
+from aamtrack.claims import BusyError
 from aamtrack.cli.progress import counted, progress
 from aamtrack.cores import default_workers, usable_cores
+from aamtrack.errors import AamtrackError
 from aamtrack.files import STDOUT
 from aamtrack.tracking.tracker import Tracker
 
@@ -59,7 +61,9 @@ def run_many(jobs: Sequence[Job], processes: int | None, scheduler: str | None, 
 def _outcomes(
     jobs: Sequence[Job], processes: int | None, scheduler: str | None, on_progress: Callable[[Job, float], None]
 ) -> Iterator[tuple[Job, Outcome]]:
-    if not jobs:
+    refusals = [(job, _refusal(job)) for job in jobs]
+    yield from ((job, Outcome(error=refusal)) for job, refusal in refusals if refusal)
+    if not (jobs := [job for job, refusal in refusals if not refusal]):
         return
     # A bad model or option fails here, once. Workers then find the kernels compiled.
     Tracker(**jobs[0].settings.tracker).close()
@@ -75,10 +79,21 @@ def _outcomes(
         yield from run_in_processes([replace(job, threads=threads) for job in jobs], processes, on_progress)
 
 
+def _refusal(job: Job) -> str | None:
+    """An output that may not be replaced costs its own video. One that another run is writing ends this run."""
+    try:
+        with claim_outputs(job):
+            return None
+    except BusyError:
+        raise
+    except AamtrackError as error:
+        return str(error)
+
+
 def _report(job: Job, outcome: Outcome) -> None:
     source, frames = job.recording.path, counted(outcome.frames, "frame")
-    outputs = " and ".join("standard output" if path == STDOUT else str(path) for path in job.outputs)
-    kept = f"; {frames} kept in {outputs}" if outcome.frames and outcome.outputs_kept else ""
+    outputs = " and ".join("standard output" if path == STDOUT else str(path) for path in outcome.kept_in)
+    kept = f"; {frames} kept in {outputs}" if outcome.frames and outputs else ""
     if outcome.error:
         _log.error("%s%s", outcome.error, kept)
     elif outcome.interrupted:

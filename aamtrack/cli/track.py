@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -42,6 +43,7 @@ def track(
     no_smooth: options.NoSmooth = False,
     focal: options.Focal = None,
     init: options.Init = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Track faces in video files.
 
@@ -57,7 +59,7 @@ def track(
     options.use_one_math_thread()
     load_tracking_libraries()
     from aamtrack.batch.job import Job, Settings
-    from aamtrack.batch.plan import check_not_foreign, plan_jobs, plan_lone_job
+    from aamtrack.batch.plan import plan_jobs, plan_lone_job
     from aamtrack.files import check_input, check_outputs, make_folder
     from aamtrack.outputs.video_writer import check_video_name
     from aamtrack.sources.recordings import find_recordings
@@ -73,18 +75,16 @@ def track(
     if csv or video:
         if len(recordings) > 1:
             raise AamtrackError(f"--csv and --video take one video, but there are {len(recordings)}; use --out-dir")
-        planned = [Job(recordings[0], settings, csv, video)]
+        planned = [Job(recordings[0], settings, csv, video, is_named=True)]
     elif out_dir or resume or scheduler or len(recordings) > 1:
         planned = plan_jobs(recordings, settings, make_folder(out_dir or Path()), overlay)
     else:
-        planned = [plan_lone_job(recordings[0], settings, overlay)]
+        planned = [plan_lone_job(recordings[0], settings, overlay, overwrite)]
+    planned = [replace(job, overwrite=overwrite) for job in planned]
     inputs = [*(file for recording in recordings for file in recording.files), *options.tracker_inputs(model, init)]
     check_outputs((output for job in planned for output in job.outputs), inputs)
     if csv:
         check_table_name(csv)
-    else:
-        for job in planned:
-            check_not_foreign(job)
     if video:
         check_video_name(video)
 

@@ -10,7 +10,7 @@ import typer
 
 from aamtrack.cli import data_options as shared
 from aamtrack.cli.data_options import numbers, text_option, words
-from aamtrack.cli.options import use_one_math_thread
+from aamtrack.cli.options import Overwrite, claim_outputs, use_one_math_thread
 from aamtrack.cli.progress import progress
 from aamtrack.errors import AamtrackError
 
@@ -49,6 +49,7 @@ def train(
     tracks: shared.Tracks = None,
     face_id: shared.FaceIds = None,
     seed: shared.Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a model on labelled images, or on a video and its tracks.
 
@@ -63,7 +64,7 @@ def train(
     from aamtrack.training.recipe import make_recipe
 
     began = time.monotonic()
-    check_outputs([output], [data, tracks, reference, triangles])
+    claim_outputs([], [data, tracks, reference, triangles], overwrite, model=output)
     if str(output) == "-":
         raise AamtrackError("a model cannot go to standard output: name a file")
     recipe = make_recipe(

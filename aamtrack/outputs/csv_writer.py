@@ -45,7 +45,7 @@ class _FaceTable:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._file.close()
+        self._file.__exit__(*error)
 
 
 class TracksWriter(_FaceTable):

@@ -66,3 +66,4 @@ class DeepLabCutWriter:
                 index, *cells = line.split()
                 present = dict(zip(map(int, cells[::2]), cells[1::2], strict=True))
                 file.write(index + "".join(present.get(face, absent) for face in ids) + "\n")
+            file.close(is_complete=error[0] is None)

@@ -1,20 +1,20 @@
 """A text file that grows by whole rows."""
 
 import os
-import sys
 from contextlib import ExitStack, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Self
 
-from aamtrack.files import STDOUT, naming_errors, replacing
+from aamtrack.claims import Checksum, Claim, claim_on
+from aamtrack.files import STDOUT, descriptor_of, is_stream, naming_errors, replacing
 
 
 class RowFile:
     """Writes rows as they come, to a file or to "-", and keeps them however the run ends.
 
     Nothing is touched before the first row. A new file grows under its own name. An earlier file stays as it was
-    until `close`, and for good if a write fails.
+    until `close`, and for good if the run fails or is stopped: the new rows are then put beside it.
     """
 
     def __init__(self, path: str | Path, header: str) -> None:
@@ -22,37 +22,42 @@ class RowFile:
         self._name = "standard output" if self._path == STDOUT else str(path)
         self._header = header
         self._file: FileIO | None = None
-        self._size = 0
+        self._claim: Claim | None = None
+        self._written = Checksum()
+        self._is_complete = True
         self._cleanup = ExitStack()
 
     def write(self, rows: str) -> None:
         if self._file is None:
             rows = self._header + rows
         content = rows.encode(errors="backslashreplace")
+        whole = self._written.extended(content)
         try:
             self._file = self._file or self._open()
-            written = 0
-            while written < len(content):
-                written += os.write(self._file.fileno(), content[written:])
-            self._size += written
+            if self._claim:  # first, so that a killed run's file is known as aamtrack's own
+                self._claim.stamp(self._written, whole)
+            while content:
+                content = content[os.write(self._file.fileno(), content) :]
+            self._written = whole
         except OSError:
-            with naming_errors(self._name, "write it"), self._cleanup:
-                self._drop_partial_row()
+            if self._file and not is_stream(self._path):
+                with suppress(OSError):
+                    self._file.truncate(self._written.size)
+            self.close(is_complete=False)
+            with naming_errors(self._name, "write it"):
                 raise
 
     def _open(self) -> FileIO:
-        if self._path == STDOUT:
-            return FileIO(sys.stdout.fileno(), "w", closefd=False)
-        is_new = not os.path.lexists(self._path)
-        target = self._path if is_new else self._cleanup.enter_context(replacing(self._path))
-        return self._cleanup.enter_context(FileIO(target, "w"))
+        if (descriptor := descriptor_of(self._path)) is not None:
+            return FileIO(descriptor, "w", closefd=False)
+        if os.path.lexists(self._path):
+            draft = self._cleanup.enter_context(replacing(self._path, lambda: self._is_complete))
+            return self._cleanup.enter_context(FileIO(draft, "w"))
+        self._claim = claim_on(self._path)
+        return self._cleanup.enter_context(FileIO(self._path, "x"))
 
-    def _drop_partial_row(self) -> None:
-        if self._file and self._path != STDOUT:
-            with suppress(OSError):
-                self._file.truncate(self._size)
-
-    def close(self) -> None:
+    def close(self, is_complete: bool = True) -> None:
+        self._is_complete = is_complete
         with naming_errors(self._name, "write it"):
             self._cleanup.close()
 
@@ -60,4 +65,4 @@ class RowFile:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.close()
+        self.close(is_complete=error[0] is None)

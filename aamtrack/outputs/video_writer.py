@@ -56,6 +56,7 @@ class VideoWriter:
         self._converter = VideoReformatter()
         self._first: float | None = None
         self._pts, self._duration = -1, 1
+        self._is_complete = False
         self._failure: AamtrackError | None = None
 
     def write(self, bgr: Image, timestamp: float, duration: float | None = None) -> None:
@@ -82,7 +83,7 @@ class VideoWriter:
             self._encode(frame)
 
     def _open(self, width: int, height: int) -> None:
-        draft = self._cleanup.enter_context(replacing(self._path))
+        draft = self._cleanup.enter_context(replacing(self._path, lambda: self._is_complete))
         kind = _CONTAINERS[self._path.suffix.lower()]
         index_first = {} if kind == "matroska" else {"movflags": "+faststart"}
         self._output = self._cleanup.enter_context(av.open(local_url(draft), "w", kind, container_options=index_first))
@@ -121,6 +122,7 @@ class VideoWriter:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._is_complete = error[0] is None
         if self._failure:
             return
         with self._abandoning_on_error():

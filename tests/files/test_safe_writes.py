@@ -64,15 +64,15 @@ def test_a_new_file_grows_row_by_row(tmp_path):
         assert path.read_text() == "head\n1\n"
 
 
-@pytest.mark.parametrize("rows, kept", [([], "earlier"), (["1\n"], "head\n1\n")])
-def test_a_failed_run_replaces_a_file_only_if_it_has_rows(tmp_path, rows, kept):
+@pytest.mark.parametrize("rows, beside", [([], {}), (["1\n"], {"a.partial.csv": "head\n1\n"})])
+def test_a_failed_run_puts_its_rows_beside_an_earlier_file(tmp_path, rows, beside):
     (path := tmp_path / "a.csv").write_text("earlier")
     with pytest.raises(AamtrackError, match="damage"), RowFile(path, "head\n") as file:
         for row in rows:
             file.write(row)
         assert path.read_text() == "earlier"
         raise AamtrackError("damage")
-    assert (path.read_text(), os.listdir(tmp_path)) == (kept, ["a.csv"])
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"a.csv": "earlier"} | beside
 
 
 def test_background_calls_keep_their_order_and_report_errors():

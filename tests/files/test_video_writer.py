@@ -64,7 +64,8 @@ def test_an_interrupted_video_plays_or_leaves_the_earlier_one(tmp_path, frames):
         for _ in range(frames):
             writer.write(numbered(1), 0.0)  # even with one timestamp for all
         raise KeyboardInterrupt
-    assert len(frame_times(path)) == frames if frames else path.read_text() == "earlier"
+    assert path.read_text() == "earlier"
+    assert [len(frame_times(part)) for part in tmp_path.glob("a.partial.mp4")] == [frames] * bool(frames)
     assert list(tmp_path.iterdir()) == [path]
 
 
