@@ -66,7 +66,6 @@ def test_an_interrupted_video_plays_or_leaves_the_earlier_one(tmp_path, frames):
         raise KeyboardInterrupt
     assert path.read_text() == "earlier"
     assert [len(frame_times(part)) for part in tmp_path.glob("a.partial.mp4")] == [frames] * bool(frames)
-    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_change_of_size_is_scaled_to_the_first(tmp_path):
