@@ -1,4 +1,4 @@
-"""A convolutional layer on 16-bit values."""
+"""Convolutional layers on 16-bit values."""
 
 import numpy as np
 
@@ -10,6 +10,19 @@ from aamtrack.kernels.simd_int import add_pairs, as_floats, no_sums, store_int16
 
 ONE = 512  # the int16 that stands for 1
 _AT_ONCE = 6  # places: their sums fill the registers of AVX2
+
+
+@kernel
+def run_convolutions(maps: Floats, plan: Floats, weights: Floats, lines: Floats, first: int, end: int) -> Floats:
+    """The layers from `first` up to `end`. All are rectified but the plan's last.
+
+    A row of `plan` is a layer's side, stride and blocks, then where its weights and its lines begin.
+    """
+    for layer in range(first, end):
+        start, floor = plan[layer, 4], 0.0 if layer < len(plan) - 1 else -np.inf
+        own = lines[start : start + plan[layer, 2]]
+        maps = convolve(maps, plan[layer, 0], plan[layer, 1], weights[plan[layer, 3] :], own, floor)
+    return maps
 
 
 @kernel

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.kernels.convolution import ONE, convolve
+from aamtrack.kernels.convolution import ONE, run_convolutions
 from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.simd import load, store, total, zeros
 from aamtrack.kernels.simd_int import store_int16
@@ -35,14 +35,9 @@ def read_lids(
     `context` @ shape.
     """
     maps, lighting = eye_windows(grey, shape, rings, side)
-    used = blocks = 0
-    for layer in range(len(plan)):
-        if layer == parted:
-            maps = _joined(maps.reshape(-1), lighting, context, shape.reshape(-1))
-        size, stride, count = plan[layer, 0], plan[layer, 1], plan[layer, 2]
-        inputs, floor = size * size * maps.shape[3], 0.0 if layer < len(plan) - 1 else -np.inf
-        maps = convolve(maps, size, stride, weights[used:], lines[blocks : blocks + count], floor)
-        used, blocks = used + inputs * maps.shape[3], blocks + count
+    maps = run_convolutions(maps, plan, weights, lines, np.int64(0), parted)
+    maps = _joined(maps.reshape(-1), lighting, context, shape.reshape(-1))
+    maps = run_convolutions(maps, plan, weights, lines, parted, len(plan))
     return move_lids(shape, rings, maps.reshape(-1), 1 / ONE, share)
 
 

@@ -16,7 +16,8 @@ from aamtrack.model.combined import POSE
 from aamtrack.model.features import CHANNELS
 from aamtrack.model.lids import GAPS, LidNetwork
 from aamtrack.model.spotter import CELLS
-from aamtrack.networks.patch import Layer, PatchNetwork
+from aamtrack.networks.layers import Layer
+from aamtrack.networks.patch import PatchNetwork
 
 MAX_CANVAS = 8192
 

@@ -8,8 +8,9 @@ import numpy as np
 from aamtrack.geometry.scheme import FACE68, Scheme
 from aamtrack.kernels.eyes import LIGHTING
 from aamtrack.model.aam import Model
-from aamtrack.model.lids import GAPS, Convolution, LidNetwork
-from aamtrack.networks.patch import Layer, PatchNetwork
+from aamtrack.model.lids import GAPS, LidNetwork
+from aamtrack.networks.layers import Convolution, Layer
+from aamtrack.networks.patch import PatchNetwork
 
 _WINDOW, _PATCH, _STRIDE = 32, 8, 4  # pixels, of format 2's lid network
 

@@ -15,7 +15,8 @@ from aamtrack.geometry.face68 import LEFT_EYE, RIGHT_EYE, opening
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.eyes import eye_windows, move_lids
 from aamtrack.model.storage import save_model
-from aamtrack.networks.patch import Layer, PatchNetwork
+from aamtrack.networks.layers import Layer
+from aamtrack.networks.patch import PatchNetwork
 from aamtrack.sources.video import VideoFile
 from aamtrack.training.face.convolver import Convolver
 from aamtrack.training.face.faces import Faces

@@ -12,8 +12,9 @@ from aamtrack.kernels.convolution import ONE, convolve
 from aamtrack.kernels.crop import crop, shrink, warp
 from aamtrack.kernels.sampling import sample
 from aamtrack.kernels.smoothing import steady
-from aamtrack.model.lids import Convolution, LidNetwork
-from aamtrack.networks.patch import Layer, PatchNetwork
+from aamtrack.model.lids import LidNetwork
+from aamtrack.networks.layers import Convolution, Layer
+from aamtrack.networks.patch import PatchNetwork
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from aamtrack.arrays import Floats
-from aamtrack.model.lids import Convolution
-from aamtrack.networks.patch import Layer
+from aamtrack.networks.layers import Convolution, Layer
 
 _MOMENTUM = 0.9
 _DECAY = 0.1  # of the weights, times the learning rate, each step

@@ -6,7 +6,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.networks.patch import Layer
+from aamtrack.networks.layers import Layer
 
 _DECAY = 0.4  # of the weights, times the learning rate, each step
 
