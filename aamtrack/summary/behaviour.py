@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 from aamtrack.arrays import Floats
 from aamtrack.summary.series import Series, Span, merged, pulses
 
-_BLINK_DEPTH = 0.2  # of the person's open eye
+_BLINK_DEPTH, _SHUT_DEPTH = 0.2, 0.6  # of the person's open eye
 _WINK = 0.35  # one lid travels less than this share of the other's way
-_LONGEST_BLINK = 0.5  # seconds
+_LONGEST_BLINK, _LONGEST_SHUT = 0.5, 3.0  # seconds
 _SMILE_ON, _SMILE_OFF = 0.3, 0.2  # of the full scale, over the person's resting level
 _HIGHEST_REST = 0.15  # a person who never reads lower is smiling throughout
 _SHORTEST_SMILE = 0.3  # seconds
@@ -32,14 +32,18 @@ def relative_openings(eyes: Floats) -> Floats:
 
 
 def blinks(eyes: Series) -> list[Span] | None:
-    """Both lids drop and rise again."""
+    """Both lids drop and rise again: quickly, or else all the way, which a look down does not do."""
     if not eyes.stretches:
         return None
     found = []
     for part in eyes.stretches:
         closing = -part.values.mean(axis=1)
-        for span in pulses(part.times, closing, max(_BLINK_DEPTH, _noise_floor(closing)), _LONGEST_BLINK):
-            travels = _travels(part.times, part.values, span)
+        floor = _noise_floor(closing)
+        quick = pulses(part.times, closing, max(_BLINK_DEPTH, floor), _LONGEST_BLINK)
+        held = pulses(part.times, closing, max(_SHUT_DEPTH, floor), _LONGEST_SHUT)
+        counted = part.within(quick)
+        for span in quick + [span for span in held if not counted[part.during(span)].any()]:
+            travels = np.ptp(part.values[part.during(span, 1)], axis=0)
             if travels.min() >= _WINK * travels.max():
                 found.append(span)
     return found
@@ -110,15 +114,9 @@ def _gestures(turns: Series, axis: int, signs: list[int]) -> list[Span] | None:
         steady = _steadied(part, _STEADYING / 2)
         height = max(_LEAST_SWING, _noise_floor(part.values[:, axis]))
         swings = [span for sign in signs for span in pulses(part.times, sign * steady[:, axis], height, _LONGEST_SWING)]
-        swings = [span for span in swings if _travels(part.times, steady, span).argmax() == axis]
+        swings = [span for span in swings if np.ptp(steady[part.during(span, 1)], axis=0).argmax() == axis]
         gestures += [span for span in merged(swings, _SWINGS_APART) if span.parts >= len(signs)]
     return gestures
-
-
-def _travels(times: Floats, values: Floats, span: Span) -> Floats:
-    """The range of each channel during a span."""
-    first, last = np.searchsorted(times, span[:2])
-    return np.ptp(values[max(first - 1, 0) : last + 1], axis=0)
 
 
 def _noise_floor(values: Floats) -> float:

@@ -70,11 +70,16 @@ class Series:
             if (self.values[run] > high).any():
                 yield Span(float(self.times[run[0]]), float(ends[run[-1]]))
 
+    def during(self, span: Span, margin: int = 0) -> slice:
+        """The samples in a span, and `margin` more on each side."""
+        first, stop = np.searchsorted(self.times, span[:2])
+        return slice(max(first - margin, 0), stop + margin)
+
     def within(self, spans: Iterable[Span]) -> Floats:
         """Which samples lie in the spans."""
         chosen = np.zeros(len(self.times), bool)
         for span in spans:
-            chosen[slice(*np.searchsorted(self.times, span[:2]))] = True
+            chosen[self.during(span)] = True
         return chosen
 
 

@@ -33,7 +33,7 @@ def acted(rate=30.0, open_eye=0.3, face=0):
     """Twenty seconds of blinks, a wink, a look down, a doze, a smile, speech, a yawn, a nod, a shake and a turn."""
     t = np.arange(round(20 * rate)) / rate
     noise = np.random.default_rng(0).normal(size=(6, len(t)))
-    lids = 1 - 0.9 * sum(bump(t, at, 0.35) for at in BLINKS) - 0.4 * during(t, 5, 7) - 0.9 * during(t, 13, 15)
+    lids = 1 - 0.9 * sum(bump(t, at, 0.35) for at in BLINKS) - 0.4 * during(t, 5, 7) - 0.9 * during(t, 12, 16)
     table = {"frame": np.arange(len(t)) + 1, "face_id": face, "timestamp": t, "confidence": 0.9, "success": 1}
     table |= {"pose_Tx": 0.0, "pose_Ty": 35.0, "pose_Tz": 600.0, "pose_Rz": 0.002 * noise[0]}
     table["pose_Rx"] = 0.15 * bump(t, 2, 0.7) + 0.002 * noise[1]
@@ -45,7 +45,7 @@ def acted(rate=30.0, open_eye=0.3, face=0):
     for eye in "01":
         aside = np.where(t < 5, 0.05, 0.4)
         table |= {f"gaze_{eye}_x": np.sin(aside), f"gaze_{eye}_y": 0.0, f"gaze_{eye}_z": -np.cos(aside)}
-    return pd.DataFrame(table | {"AU12_r": 0.2 + 2.8 * during(t, 4, 8), "AU45_r": 5 * (1 - lids)})
+    return pd.DataFrame(table | {"AU12_r": 0.2 + 2.8 * during(t, 4, 8), "AU45_r": 3 * (1 - lids)})
 
 
 @pytest.fixture
@@ -68,6 +68,12 @@ def test_what_was_acted_is_found_at_any_rate_for_any_eyes(summary_of, rate, open
     assert [event.event for event in events if event.event != "blink"] == ["nod", "smile", "shake"]
     middles = [(event.start + event.end) / 2 for event in events]
     assert middles == pytest.approx(sorted([*BLINKS, 2, 6, 8.75]), abs=0.1)
+
+
+def test_eyes_held_shut_for_a_moment_are_one_long_blink(summary_of):
+    table = acted()
+    table.loc[during(table.timestamp, 18, 19.5), EYES] *= 0.1
+    assert summary_of(table).events[-1][2:] == pytest.approx(("blink", 18, 19.5), abs=0.05)
 
 
 def test_jitter_is_no_event(summary_of):
