@@ -1,18 +1,32 @@
 """What tracking returns."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
-from aamtrack.geometry.face68 import INNER_LIPS, LEFT_EYE, RIGHT_EYE, opening
+from aamtrack.geometry.camera import Intrinsics as Intrinsics
+from aamtrack.geometry.camera import Pose as Pose
+from aamtrack.geometry.shape import Box
+from aamtrack.kernels.geometry import bounds
+from aamtrack.measures import action_units, blendshapes, crop, gaze, openings, visibility
+from aamtrack.measures.memory import History, Memory
+from aamtrack.measures.observation import Observation, Reading
+from aamtrack.model.aam import Model
+from aamtrack.model.head import HeadFit
+from aamtrack.model.portable import Portable
+from aamtrack.model.texture import TextureModel
 
-if TYPE_CHECKING:
-    from aamtrack.model.aam import Model
-    from aamtrack.model.texture import TextureModel
+MAX_CROP = 4096  # pixels a side
+_MEASURES = (
+    *("_visibility", "pose", "landmarks_3d", "eye_opening", "mouth_opening"),
+    *("gaze", "irises", "blendshapes", "action_units"),
+)
 
 
 class Picture(Protocol):
@@ -31,82 +45,181 @@ class Picture(Protocol):
     def bgr(self) -> Image: ...
 
 
-@dataclass(frozen=True)
-class Intrinsics:
-    """The camera that took a picture."""
+class _Visibility:
+    """A field that is set to what the fit gave, and reads as the measure."""
 
-    width: int
-    height: int
-    pixel_aspect: float = 1.0  # a pixel's width over its height
-    focal: float | None = None  # in pixel heights; None guesses it from the size
+    def __get__(self, face: "Face", owner: type) -> Floats:
+        return face and face._visibility  # the class's own value, None, is the field's default
 
-
-class Pose(NamedTuple):
-    """A head in the camera's frame (x right, y down, z away), in mm and radians, as OpenFace has it."""
-
-    Tx: float
-    Ty: float
-    Tz: float
-    Rx: float  # nose down
-    Ry: float  # nose toward the picture's left
-    Rz: float  # clockwise
-
-    @property
-    def rotation(self) -> Floats:
-        """The 3x3 matrix Rx Ry Rz, which takes the head's axes to the camera's."""
-        (sin_x, sin_y, sin_z), (cos_x, cos_y, cos_z) = np.sin(self[3:]), np.cos(self[3:])
-        about_x = np.array([[1, 0, 0], [0, cos_x, -sin_x], [0, sin_x, cos_x]])
-        about_y = np.array([[cos_y, 0, sin_y], [0, 1, 0], [-sin_y, 0, cos_y]])
-        about_z = np.array([[cos_z, -sin_z, 0], [sin_z, cos_z, 0], [0, 0, 1]])
-        return about_x @ about_y @ about_z
+    def __set__(self, face: "Face", fitted: Floats | None) -> None:
+        face.__dict__["_fitted_visibility"] = fitted
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Face:
-    """A face, or another tracked object, in one frame. A failed fit gives no Face."""
+    """A face, or another tracked object, in one frame. A failed fit gives no Face.
+
+    Each measure is computed when first read. It is None if the model cannot give it, and NaN while its part is hidden.
+    """
 
     id: int
     landmarks: Shape
     confidence: float
-    model: "Model" = field(repr=False)
-    intrinsics: Intrinsics = field(repr=False)
+    model: Model
+    intrinsics: Intrinsics
+    visibility: _Visibility = _Visibility()  # (landmarks,) the probability that each is in plain view
+    reading: Reading | None = None
+    timestamp: float = 0.0
+    memory: Memory | History | None = None  # the person's; the face keeps only its view of it
+    _fitted_visibility: Floats | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        landmarks = np.array(self.landmarks, float, order="C")
+        self._seen = Observation(landmarks, self._fitted_visibility, self.reading, self.timestamp, self.intrinsics)
+        if isinstance(self.memory, Memory):
+            self.memory = self.memory.add(self._seen)
+
+    def __repr__(self) -> str:
+        return f"Face(id={self.id}, landmarks={self.landmarks!r}, confidence={self.confidence})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The measures themselves, in place of all that they are computed from."""
+        state = {name: getattr(self, name) for name in ("id", "landmarks", "confidence", "intrinsics", *_MEASURES)}
+        return state | {"timestamp": self.timestamp, "model": Portable(self.model)}
+
+    def __copy__(self) -> "Face":
+        twin = object.__new__(Face)
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __deepcopy__(self, copied: dict[int, Any]) -> "Face":
+        twin = object.__new__(Face)
+        twin.__dict__.update(deepcopy(self.__getstate__() | {"model": None}, copied), model=self.model)
+        return twin
+
+    @cached_property
+    def _history(self) -> History | None:
+        return self.memory if isinstance(self.memory, History) else Memory(self.model).add(self._seen)
+
+    @cached_property
+    def _in_frame(self) -> Floats:
+        return visibility.in_frame(self._seen)
+
+    @cached_property
+    def _head(self) -> HeadFit | None:
+        if self.model.head is None or self._history is None:
+            return None
+        return self.model.head.fit(self._seen.landmarks, self.intrinsics, self._in_frame, self._history.identity)
+
+    @cached_property
+    def _visibility(self) -> Floats:
+        if self._fitted_visibility is None and self._head:
+            return self._in_frame * visibility.facing(self._head.yaw)
+        return self._in_frame.copy()
+
+    @cached_property
+    def _shown(self) -> Floats:
+        return visibility.parts_in_view(self._visibility)
+
+    @property
+    def box(self) -> Box:
+        """The left, top, right and bottom of the landmarks, in pixels."""
+        return bounds(self.landmarks)
 
     @cached_property
     def pose(self) -> Pose | None:
-        """The head's position and rotation. None unless the model has a 3D face."""
-        return self.model.head.pose(self.landmarks, self.intrinsics) if self.model.head else None
+        """The head's position and rotation."""
+        return self._head and self._head.pose
 
-    @property
+    @cached_property
+    def landmarks_3d(self) -> Floats | None:
+        """(68, 3) mm from the camera. They project onto `landmarks`."""
+        return self._head and self._head.points
+
+    @cached_property
     def eye_opening(self) -> tuple[float, float] | None:
-        """Gap over width of the person's right eye (landmarks 36 to 41), then the left. None for other objects."""
-        if not self.model.is_face:
+        """Gap over width of the person's right eye (landmarks 36 to 41), then the left."""
+        return openings.eye_opening(self._seen, self._shown) if self.model.is_face else None
+
+    @cached_property
+    def mouth_opening(self) -> float | None:
+        """Gap over width of the inner lips."""
+        return openings.mouth_opening(self._seen, self._shown) if self.model.is_face else None
+
+    @cached_property
+    def gaze(self) -> Floats | None:
+        """(2, 3) each eye's direction, of length 1, in the camera's axes. NaN for an eye that is shut."""
+        if self.reading is None or self.eye_opening is None:
             return None
-        aspect = self.intrinsics.pixel_aspect
-        return opening(self.landmarks[RIGHT_EYE], aspect), opening(self.landmarks[LEFT_EYE], aspect)
+        return gaze.gaze(self._seen, self.reading, self.eye_opening)
 
     @property
-    def mouth_opening(self) -> float | None:
-        """Gap over width of the inner lips. None for other objects."""
-        return opening(self.landmarks[INNER_LIPS], self.intrinsics.pixel_aspect) if self.model.is_face else None
+    def gaze_angles(self) -> tuple[float, float] | None:
+        """Both eyes' mean direction, in radians toward the picture's right and down."""
+        return None if self.gaze is None else gaze.gaze_angles(self.gaze)
+
+    @cached_property
+    def irises(self) -> Floats | None:
+        """(2, 2) each iris's centre, in pixels. NaN for an eye that is shut."""
+        if self.reading is None or self.eye_opening is None:
+            return None
+        return gaze.irises(self.reading, self.eye_opening)
+
+    @cached_property
+    def blendshapes(self) -> dict[str, float] | None:
+        """From 0 to 1, by ARKit's names."""
+        if self.reading is None:
+            return None
+        return dict(zip(blendshapes.NAMES, blendshapes.blendshapes(self.reading).tolist(), strict=True))
+
+    @cached_property
+    def action_units(self) -> dict[str, float] | None:
+        """From 0 to 5, by OpenFace's names: "AU01_r" and so on."""
+        return None if self.reading is None else dict.fromkeys(action_units.NAMES, float("nan"))
+
+    def crop(self, image: Image, size: int = 256) -> Image:
+        """An upright, square picture of the face, given the frame that it was found in."""
+        if not (isinstance(size, int | np.integer) and 0 < size <= MAX_CROP):
+            raise AamtrackError(f"a crop's size must be a whole number from 1 to {MAX_CROP}, not {size!r}")
+        if self.pose:
+            square = crop.head_square(self.pose, self.intrinsics)
+        else:
+            square = crop.object_square(self.landmarks, self.model.shape.mean, self.intrinsics)
+        return crop.crop(self._own_frame(image), *square, int(size), self.intrinsics.pixel_aspect)
 
     def appearance(self, image: Image) -> Floats:
         """The colour appearance model's parameters for this face, given the frame that it was found in."""
-        image = checked_image(image)
-        if image.shape[:2] != (self.intrinsics.height, self.intrinsics.width):
-            found_in, given = f"{self.intrinsics.width}x{self.intrinsics.height}", f"{image.shape[1]}x{image.shape[0]}"
-            raise AamtrackError(f"the face was found in a {found_in} image, but this one is {given}")
-        return self._texture.project(image, self.landmarks)
+        return self._texture.project(self._own_frame(image), self.landmarks)
 
     def synthesize(self, image: Image, size: int = 256) -> Image:
         """The model's own drawing of this face, as a square BGR picture, given the frame that it was found in."""
         shape = self.landmarks * (self.intrinsics.pixel_aspect, 1)
         return self._texture.portrait(self.appearance(image), shape, size)
 
+    def _own_frame(self, image: Image) -> Image:
+        image = checked_image(image)
+        if image.shape[:2] != (self.intrinsics.height, self.intrinsics.width):
+            found_in, given = f"{self.intrinsics.width}x{self.intrinsics.height}", f"{image.shape[1]}x{image.shape[0]}"
+            raise AamtrackError(f"the face was found in a {found_in} image, but this one is {given}")
+        return image
+
     @property
-    def _texture(self) -> "TextureModel":
+    def _texture(self) -> TextureModel:
         if self.model.texture is None:
             raise AamtrackError("this model has no colour appearance model to draw with")
         return self.model.texture
+
+
+class _Still(NamedTuple):
+    """A picture that no longer needs its decoder."""
+
+    number: int
+    timestamp: float
+    bgr: Image
+
+    @property
+    def grey(self) -> Image:
+        return cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY)
 
 
 @dataclass(eq=False)
@@ -115,6 +228,9 @@ class Frame:
 
     picture: Picture
     faces: list[Face]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Frame, (_Still(self.number, self.timestamp, self.image), self.faces)
 
     @property
     def number(self) -> int:

@@ -1,54 +1,101 @@
-"""Head pose from the 68 landmarks and a 3D face shape."""
+"""A deformable 3D face, and fitting it to the 68 landmarks."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.kernels.pose import refine_pose
-from aamtrack.results import Intrinsics, Pose
+from aamtrack.geometry.camera import Intrinsics, Pose
+from aamtrack.kernels.pose import POINTS, POSE, fit_head
 from aamtrack.tags import stored_as
 
 EYE_SPAN = 92.0  # mm between the outer eye corners
-# What the jaw, lips, lids and brows cannot move: the eye corners (outer ones first), the nose and the temples.
+# What the jaw, lips, lids and brows cannot move: the eye corners, the nose and the temples.
 RIGID = np.array([36, 45, 39, 42, *range(27, 36), 0, 16])
+_RIGID_ERROR = 4.0  # mm, between a person's rigid points and the mean face's
+_ALL_VISIBLE = np.ones(POINTS)
+
+
+class HeadFit(NamedTuple):
+    pose: Pose
+    yaw: float  # radians from the line of sight, with the sign of `pose.Ry`
+    points: Floats  # (68, 3) the landmarks at the fitted depths, in mm from the camera
+    frontal: Floats  # (68, 3) the same in the head's own axes
+    identity: Floats  # the weights of the identity modes
+    system: Floats  # the eliminated normal equations
+
+    @property
+    def precision(self) -> Floats:
+        """The inverse covariance of `identity`, if it was fitted."""
+        first = len(self.system) - len(self.identity)
+        upper = np.triu(self.system[first:, first:-1])
+        return upper.T / upper.diagonal() @ upper
 
 
 @stored_as("HeadModel")
 @dataclass(frozen=True, eq=False)
 class HeadModel:
-    """The mean face in 3D."""
+    """The mean face in 3D, and how it varies. With `points` alone it is rigid, and only RIGID places it."""
 
     points: Floats  # (68, 3) mm from their centroid, facing the camera: x right, y down, z away
+    expressions: Floats | None = None  # (modes, 68, 3) mm for one standard deviation
+    identities: Floats | None = None  # the same, between people
+    # At even steps of yaw from -90 to 90 degrees:
+    slides: Floats | None = None  # (steps, 68, 3) mm that each landmark moves over the face, as the jaw's outline does
+    errors: Floats | None = None  # (steps, 68) mm: the standard deviation of what the modes leave unexplained
 
     @cached_property
-    def _rigid(self) -> Floats:
-        return np.array(self.points[RIGID], float, order="C")
+    def _views(self) -> Floats:
+        views = np.zeros((3 if self.slides is None else len(self.slides), 4, POINTS), np.float32)
+        views[:, :3] = self.points.T if self.slides is None else (self.points + self.slides).transpose(0, 2, 1)
+        views[:, 3] = np.isin(range(POINTS), RIGID) / _RIGID_ERROR**2 if self.errors is None else self.errors**-2.0
+        return views
+
+    @cached_property
+    def _modes(self) -> Floats:
+        modes = [modes for modes in (self.expressions, self.identities) if modes is not None]
+        return np.concatenate([np.zeros((0, POINTS, 3)), *modes]).transpose(0, 2, 1).astype(np.float32, order="C")
+
+    def fit(
+        self, landmarks: Shape, lens: Intrinsics, visibility: Floats = _ALL_VISIBLE, identity: Floats | None = None
+    ) -> HeadFit:
+        """Fit the pose and the expression, and the person's shape unless `identity` gives it."""
+        if landmarks.shape != (POINTS, 2) or visibility.shape != (POINTS,):
+            raise ValueError(f"a head is fitted to {POINTS} landmarks")
+        modes, expressions = self._modes, 0 if self.expressions is None else len(self.expressions)
+        weights, free = np.zeros(len(modes), np.float32), len(modes)
+        if identity is not None:
+            weights[expressions:], free = identity, expressions
+        size = POSE + free
+        rigid, points, system = np.empty((3, 4)), np.empty((2, POINTS, 3)), np.zeros((size, size + 1))
+        work = np.empty((size + 7, 2 * POINTS), np.float32)
+        landmarks, visibility = np.ascontiguousarray(landmarks, float), np.ascontiguousarray(visibility, float)
+        yaw = fit_head(
+            landmarks, visibility, lens.pinhole, self._views, modes, weights, free, rigid, points, system, work
+        )
+        return HeadFit(_pose(rigid), yaw, points[0], points[1], weights[expressions:], system)
 
     def pose(self, landmarks: Shape, lens: Intrinsics) -> Pose:
-        """The pose that best projects the rigid points onto their landmarks."""
-        centre, focal = _intrinsics(lens)
-        rays = (landmarks.take(RIGID, axis=0) - centre) / focal
-        (right_x, right_y), (left_x, left_y) = rays[:2].tolist()
-        x, y = (right_x + left_x) / 2, (right_y + left_y) / 2
-        # Start with the face looking at the camera, as far away and as rolled as its eyes say.
-        away = EYE_SPAN / max(math.hypot(left_x - right_x, left_y - right_y), 1e-9)
-        roll = math.atan2(left_y - right_y, left_x - right_x)
-        pose = np.array([x * away, y * away, away, -math.atan(y), math.atan(x), roll])
-        refine_pose(self._rigid, rays, pose, np.empty((8, 7)))
-        *position, pitch, yaw, roll = pose.tolist()
-        return Pose._make((*position, pitch, yaw, math.remainder(roll, math.tau)))
+        """The pose of a face whose landmarks are all in view."""
+        return self.fit(landmarks, lens).pose
 
     def project(self, pose: Pose, lens: Intrinsics) -> Shape:
         """Where the camera sees the mean face's 68 landmarks in that pose."""
-        centre, focal = _intrinsics(lens)
-        moved = self.points @ pose.rotation.T + pose[:3]
-        return moved[:, :2] / moved[:, 2:] * focal + centre
+        rotation, points = pose.rotation, self.points
+        if self.slides is not None:
+            x, _, z = np.array(pose[:3]) @ rotation
+            knots = np.linspace(-math.pi / 2, math.pi / 2, len(self.slides))
+            shares = [np.interp(-math.atan2(x, z), knots, knot) for knot in np.eye(len(knots))]
+            points = points + np.tensordot(shares, self.slides, 1)
+        return lens.project(points @ rotation.T + pose[:3])
 
 
-def _intrinsics(lens: Intrinsics) -> tuple[Floats, Floats]:
-    """The optical centre and the focal length, each in pixels across and down."""
-    focal = lens.focal or (500 * lens.width * lens.pixel_aspect / 640 + 500 * lens.height / 480) / 2
-    return np.array([(lens.width - 1) / 2, (lens.height - 1) / 2]), np.array([focal / lens.pixel_aspect, focal])
+def _pose(rigid: Floats) -> Pose:
+    """Of a rotation's two sets of angles, the one with the smaller pitch, so that yaw goes on past 90 degrees."""
+    (xx, xy, xz, x), (_, _, yz, y), (_, _, zz, z) = rigid.tolist()
+    sign = math.copysign(1.0, zz)
+    pitch, yaw = math.atan2(-sign * yz, sign * zz), math.atan2(xz, sign * math.hypot(yz, zz))
+    return Pose(x, y, z, pitch, yaw, math.atan2(-sign * xy, sign * xx))

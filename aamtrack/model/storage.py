@@ -12,6 +12,7 @@ from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from aamtrack.tags import TYPES, tag_of
 
 VERSION = 4
 MAX_BYTES = 4 * 2**30  # unpacked
+ORIGINS: WeakKeyDictionary[Model, tuple[Path, tuple[int, ...]]] = WeakKeyDictionary()  # each loaded model's file
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -87,6 +89,7 @@ def _read(path: Path, stamp: tuple[int, ...]) -> Model:
         raise TypeError("the file holds something else")
     model = migrated(model, settings["version"])
     check_model(model)
+    ORIGINS[model] = path, stamp
     return model
 
 

@@ -1,45 +1,58 @@
 """The CSV files of `track` and `fit`, in OpenFace's column names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+import numpy as np
+
+from aamtrack.errors import AamtrackError
+from aamtrack.measures import action_units, chosen_groups, gaze, pose
+from aamtrack.model.aam import Model
+from aamtrack.outputs.cells import Cells, looks_like_formula, quoted
 from aamtrack.outputs.rows import RowFile
 from aamtrack.results import Face
 
-if TYPE_CHECKING:
-    from aamtrack.model.aam import Model
-
-POSE_COLUMNS = ("pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz")
-OPENING_COLUMNS = ("eye_opening_right", "eye_opening_left", "mouth_opening")
+Columns = str | Iterable[str] | None  # the names of groups, as `measures.chosen_groups` takes them
 
 
 class _FaceTable:
-    """Rows of some leading cells, the face's id, more leading cells, and then what was measured."""
+    """Rows of some leading cells, and then what was measured."""
 
-    def __init__(self, path: str | Path, model: "Model", leading_columns: str) -> None:
-        self._has_pose, self._has_openings = model.head is not None, model.is_face
-        columns = {f"{axis}_{point}": "%.2f" for axis in "xy" for point in range(model.n_landmarks)}
-        if self._has_pose:
-            columns |= {name: "%.1f" if "_T" in name else "%.4f" for name in POSE_COLUMNS}
-        if self._has_openings:
-            columns |= dict.fromkeys(OPENING_COLUMNS, "%.4f")
-        # One format operation for a whole row is several times faster than one for each number.
-        self._found = f"%.3f,1,{','.join(columns.values())}\n"
-        self._nothing = f"0,0{',NaN' * len(columns)}\n"
-        self._file = RowFile(path, f"{leading_columns},confidence,success,{','.join(columns)}\n")
+    _separator = ","
+
+    def __init__(self, path: str | Path, model: Model, leading: Sequence[str], columns: Columns) -> None:
+        decimals = {f"{axis}_{point}": 2 for axis in "xy" for point in range(model.n_landmarks)}
+        self._readers = []
+        for group in chosen_groups(columns):
+            if own := group.columns(model):
+                self._readers.append((slice(len(decimals), len(decimals) + len(own)), group.values))
+                decimals |= own
+        self._values = np.full(len(decimals) + 1, np.nan)  # the last is for columns that nothing measures
+        self._landmarks = self._values[: 2 * model.n_landmarks].reshape(2, -1).T
+        names, places = self._layout(list(decimals)), {name: place for place, name in enumerate(decimals)}
+        self._order = np.array([places.get(name, len(places)) for name in names])
+        self._cells = Cells([decimals.get(name, 1) for name in names], spaced=self._separator != ",")
+        self._nothing = self._separator.join(["0", "0", *["NaN"] * len(names)]) + "\n"
+        self._file = RowFile(path, self._separator.join([*leading, "confidence", "success", *names]) + "\n")
+
+    def _layout(self, measured: list[str]) -> list[str]:
+        """The columns after `success`."""
+        return measured
 
     def _write(self, before_id: str, after_id: str, faces: Sequence[Face]) -> None:
-        rows = [f"{before_id},{face.id},{after_id}{self._measurements(face)}" for face in faces]
-        self._file.write("".join(rows) or f"{before_id},-1,{after_id}{self._nothing}")
+        comma = self._separator
+        rows = [
+            f"{before_id}{comma}{face.id}{comma}{after_id}{face.confidence:.3f}{comma}1{self._measurements(face)}\n"
+            for face in faces
+        ]
+        self._file.write("".join(rows) or f"{before_id}{comma}-1{comma}{after_id}{self._nothing}")
 
     def _measurements(self, face: Face) -> str:
-        values = [face.confidence, *face.landmarks.ravel("F").tolist()]
-        if self._has_pose:
-            values += face.pose or ()
-        if self._has_openings:
-            values += *(face.eye_opening or ()), face.mouth_opening
-        return (self._found % tuple(values)).replace("nan", "NaN")
+        self._landmarks[:] = face.landmarks
+        for place, read in self._readers:
+            self._values[place] = read(face)
+        return self._cells(self._values[self._order])
 
     def __enter__(self) -> Self:
         return self
@@ -51,18 +64,40 @@ class _FaceTable:
 class TracksWriter(_FaceTable):
     """Streams a video's faces to a file, or to standard output for "-". Use it in a `with` block."""
 
-    def __init__(self, path: str | Path, model: "Model") -> None:
-        super().__init__(path, model, "frame,face_id,timestamp")
+    def __init__(self, path: str | Path, model: Model, columns: Columns = None) -> None:
+        super().__init__(path, model, ("frame", "face_id", "timestamp"), columns)
 
     def write(self, number: int, timestamp: float, faces: Sequence[Face]) -> None:
-        self._write(str(number), f"{timestamp:.6f},", faces)
+        self._write(str(number), f"{timestamp:.6f}{self._separator}", faces)
+
+
+class OpenFaceWriter(TracksWriter):
+    """The 714 columns of OpenFace 2.2's FeatureExtraction, in its order and with its separator."""
+
+    _separator = ", "
+
+    def __init__(self, path: str | Path, model: Model, columns: Columns = None) -> None:
+        if not model.is_face:
+            raise AamtrackError("OpenFace's layout is for models of the 68-point face")
+        super().__init__(path, model, "pose,gaze,action-units,3d" if columns is None else columns)
+
+    def _layout(self, measured: list[str]) -> list[str]:
+        return [
+            *(name for name in gaze.COLUMNS if name.startswith("gaze")),
+            *(f"eye_lmk_{axis}_{point}" for axis in "xyXYZ" for point in range(56)),
+            *pose.COLUMNS,
+            *(f"{axis}_{point}" for axis in "xyXYZ" for point in range(68)),
+            *(f"p_{name}" for name in ("scale", "rx", "ry", "rz", "tx", "ty", *range(34))),
+            *action_units.NAMES,
+            *sorted(["AU28_c", *(name.replace("_r", "_c") for name in action_units.NAMES)]),
+        ]
 
 
 class PhotosWriter(_FaceTable):
     """Streams the faces of photos."""
 
-    def __init__(self, path: str | Path, model: "Model") -> None:
-        super().__init__(path, model, "image,face_id")
+    def __init__(self, path: str | Path, model: Model, columns: Columns = None) -> None:
+        super().__init__(path, model, ("image", "face_id"), columns)
 
     def write(self, photo: Path, faces: Sequence[Face]) -> None:
         self._write(_path_cell(photo), "", faces)
@@ -70,7 +105,6 @@ class PhotosWriter(_FaceTable):
 
 def _path_cell(path: Path) -> str:
     text = str(path)
-    if text.lstrip().startswith(("=", "+", "-", "@")) or text[0].isspace():
+    if looks_like_formula(text):
         text = f"./{text}"  # the same file, but no spreadsheet takes it for a formula
-    # Semicolons and tabs split cells in some spreadsheets.
-    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;\t"\r\n') else text
+    return quoted(text)

@@ -3,15 +3,16 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+import numpy as np
 
 from aamtrack.errors import AamtrackError
 from aamtrack.files import STDOUT, is_special, naming_errors
+from aamtrack.model.aam import Model
+from aamtrack.outputs.cells import Cells, looks_like_formula, quoted
 from aamtrack.outputs.rows import RowFile
 from aamtrack.results import Face
-
-if TYPE_CHECKING:
-    from aamtrack.model.aam import Model
 
 MOST_IDS = 200  # each id widens every row
 _COORDS = ("x", "y", "likelihood")
@@ -20,8 +21,11 @@ _COORDS = ("x", "y", "likelihood")
 class DeepLabCutWriter:
     """The header names every id, so rows wait in a temporary file until the `with` block ends."""
 
-    def __init__(self, path: str | Path, model: "Model") -> None:
+    def __init__(self, path: str | Path, model: Model) -> None:
         self._path, self._points = Path(path), model.n_landmarks
+        names = model.scheme.names or [f"point_{point}" for point in range(self._points)]
+        self._names = [quoted(f"'{name}" if looks_like_formula(name) else name) for name in names]
+        self._cells = Cells([2, 2, 3] * self._points)
         self._ids: set[int] = set()
         beside = None if self._path == STDOUT or is_special(self._path) else self._path.resolve().parent
         with naming_errors(path, "write it"):
@@ -37,17 +41,17 @@ class DeepLabCutWriter:
         self._ids = ids
         cells = [str(number - 1)]  # DeepLabCut counts frames from 0
         for face in faces:
-            point = f",%.2f,%.2f,{face.confidence:.3f}"
-            cells += str(face.id), (point * self._points) % tuple(face.landmarks.ravel().tolist())
+            values = np.column_stack([face.landmarks, face.confidence * face.visibility])
+            cells += str(face.id), self._cells(values.ravel())
         with naming_errors(self._path, "write it"):
             self._waiting.write(" ".join(cells) + "\n")
 
     def _header(self, ids: Sequence[int]) -> str:
-        columns = [(face, point, name) for face in ids for point in range(self._points) for name in _COORDS]
+        columns = [(face, point, name) for face in ids for point in self._names for name in _COORDS]
         levels = {
             "scorer": ["aamtrack"] * len(columns),
             "individuals": [f"face_{face}" for face, _, _ in columns],
-            "bodyparts": [f"point_{point}" for _, point, _ in columns],
+            "bodyparts": [point for _, point, _ in columns],
             "coords": [name for _, _, name in columns],
         }
         if len(ids) == 1:  # the single-animal layout

@@ -6,6 +6,7 @@ from aamtrack.arrays import Image, Shape
 from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import bounds, distance, similarity, transform
 from aamtrack.kernels.linear import cosine
+from aamtrack.measures import Memory
 from aamtrack.model.confidence import SUCCESS
 from aamtrack.tracking.followers import Follower, Sighting
 from aamtrack.tracking.smoothing import Smoother
@@ -51,6 +52,7 @@ class Track:
     def __init__(self, id: int, follower: Follower, sighting: Sighting, time: float, shot: int, is_face: bool) -> None:
         self.id, self.shot, self._is_face = id, shot, is_face
         self.person = follower.meet(sighting)
+        self.memory: Memory | None = None  # of the measures
         self._born = time
         self.resume(sighting, time)
 

@@ -14,6 +14,7 @@ from aamtrack.detection.scans import QuickScanner
 from aamtrack.errors import AamtrackError
 from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import transform
+from aamtrack.measures import Memory
 from aamtrack.model.aam import Model
 from aamtrack.model.storage import as_model, load_model
 from aamtrack.results import Face, Intrinsics
@@ -161,4 +162,6 @@ class Tracker:
     def face(self, track: Track) -> Face:
         shape = track.steady if self.smooth else track.sighting.shape
         landmarks = shape.copy() if self._aspect == 1 else shape / [self._aspect, 1]
-        return Face(track.id, landmarks, track.sighting.confidence, self.model, self._intrinsics)
+        track.memory = track.memory or Memory(self.model)
+        face = track.id, landmarks, track.sighting.confidence, self.model, self._intrinsics
+        return Face(*face, timestamp=track.seen, memory=track.memory)

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,13 +14,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aamtrack import AamtrackError
+from aamtrack.geometry.scheme import FACE68, Scheme
 from aamtrack.outputs.csv_reader import read_tracks
 from aamtrack.outputs.csv_writer import PhotosWriter, TracksWriter
 from aamtrack.outputs.deeplabcut import MOST_IDS, DeepLabCutWriter
 from aamtrack.outputs.plot import tracks_figure
 
-FACE_MODEL = SimpleNamespace(n_landmarks=68, is_face=True, head=object())
-OTHER_MODEL = SimpleNamespace(n_landmarks=2, is_face=False, head=None)
+FACE_MODEL = SimpleNamespace(n_landmarks=68, is_face=True, head=object(), scheme=FACE68)
+OTHER_MODEL = SimpleNamespace(n_landmarks=2, is_face=False, head=None, scheme=Scheme())
+OPENINGS_WRITER = partial(TracksWriter, columns="pose,openings")
 POSE = ["pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz"]
 
 
@@ -31,10 +34,11 @@ def face(face_id, points=68, eyes=(0.3, 0.2)):
         pose=(-10.0, 20.0, 1500.5, 0.1, -0.2, 0.3),
         eye_opening=eyes,
         mouth_opening=0.125,
+        visibility=np.ones(points),
     )
 
 
-def written(path, frames, writer=TracksWriter, model=FACE_MODEL, first=1):
+def written(path, frames, writer=OPENINGS_WRITER, model=FACE_MODEL, first=1):
     with writer(path, model) as table:
         for number, faces in enumerate(frames, first):
             table.write(number, (number - 1) / 30, faces)
