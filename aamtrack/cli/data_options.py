@@ -17,11 +17,16 @@ def text_option(metavar: str, help: str) -> Any:
 
 Data = Annotated[
     Path,
-    typer.Argument(metavar="DATA", help="A folder or file of .pts, .xml, .ljson, .asf or .tps labels, or a video."),
+    typer.Argument(
+        metavar="DATA",
+        help="A folder or file of labels (DeepLabCut, COCO, .pts, .xml, .ljson, .asf, .tps), or a video.",
+    ),
 ]
-Group = Annotated[str | None, text_option("NAME", "The landmark group, where files hold several.")]
+Group = Annotated[
+    str | None, text_option("NAME", "The landmark group, category or individual, where files hold several.")
+]
 Tracks = Annotated[Path | None, text_option("CSV", "The video's tracks.  [default: STEM.csv]")]
-FaceIds = Annotated[list[int] | None, text_option("ID", "The face in the tracks; may be given several times.")]
+FaceIds = Annotated[list[int] | None, text_option("ID", "The id in the tracks; may be given several times.")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds everything random.")]
 ShapeModes = Annotated[str | None, text_option("LIST", "Shape modes: a number, or a share such as 0.95 or 95%.")]
 AppearanceModes = Annotated[str | None, text_option("LIST", "Appearance modes: a number or a share.")]

@@ -1,4 +1,4 @@
-"""Labelled images: landmark files in five formats, or a video with its tracks."""
+"""Labelled images: landmark files in seven formats, or a video with its tracks."""
 
 from aamtrack.datasets.discovery import read_labels, read_shape
 from aamtrack.datasets.loading import load_dataset

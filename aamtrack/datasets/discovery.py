@@ -9,9 +9,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from aamtrack.arrays import Shape
+from aamtrack.datasets.deeplabcut import is_collected_data, read_deeplabcut
 from aamtrack.datasets.label import Label, check_shape
 from aamtrack.datasets.text_formats import read_asf, read_pts, read_tps
-from aamtrack.datasets.tree_formats import read_imglab, read_ljson
+from aamtrack.datasets.tree_formats import read_coco, read_imglab, read_ljson
 from aamtrack.errors import AamtrackError
 from aamtrack.files import check_input, files_in, naming_errors
 from aamtrack.sources.photos import PHOTO_SUFFIXES, read_photo
@@ -22,8 +23,10 @@ READERS: dict[str, Callable[[Path, str | None], list[Label]]] = {
     ".ljson": read_ljson,
     ".asf": read_asf,
     ".tps": read_tps,
+    ".json": read_coco,
+    ".csv": read_deeplabcut,
 }
-FORMATS = ", ".join(READERS)
+FORMATS = ".pts, imglab .xml, .ljson, .asf, .tps, COCO .json, DeepLabCut .csv"
 MAX_FILE_BYTES = 500_000_000
 _NAMED_PROBLEMS = 5
 
@@ -48,6 +51,11 @@ class Problems:
             raise AamtrackError("; ".join(messages[:_NAMED_PROBLEMS]) + (f"; and {rest} more" if rest > 0 else ""))
 
 
+def label_files(folder: Path) -> list[Path]:
+    """The files at any depth that may hold labels."""
+    return [f for f in files_in(folder, READERS, deep=True) if f.suffix.lower() != ".csv" or is_collected_data(f)]
+
+
 def read_labels(path: str | Path, group: str | None = None) -> list[Label]:
     """Every labelled object in one landmark file."""
     path = Path(path)
@@ -65,10 +73,10 @@ def read_shape(path: str | Path, group: str | None = None) -> Shape:
     labels = read_labels(path, group)
     if len(labels) != 1:
         raise AamtrackError(f"{path}: holds {len(labels)} shapes, but exactly one is needed")
-    if labels[0].axes == "pixels":
-        check_shape(labels[0].points, str(path))
-        return np.ascontiguousarray(labels[0].points)
-    return labels[0].shape(read_photo(ImageFinder().find(labels[0]), grey=True))
+    (label,) = labels
+    shape = label.points if label.axes == "pixels" else label.shape(read_photo(ImageFinder().find(label), grey=True))
+    check_shape(shape, str(path))
+    return np.ascontiguousarray(shape)
 
 
 def _folded(name: str) -> str:
@@ -85,12 +93,15 @@ class ImageFinder:
         folder = label.file.parent
         if label.image is None:
             return self._only(label, self._with_stem(folder, label.file.stem), f"{label.file.stem}.*")
-        stated = folder / label.image.replace("\\", "/")
-        if os.path.isfile(stated):
-            return stated
+        stated = [folder / place / label.image.replace("\\", "/") for place in label.folders]
+        if exact := next(filter(os.path.isfile, stated), None):
+            return Path(os.path.normpath(exact)) if os.path.exists(os.path.normpath(exact)) else exact
         name = PureWindowsPath(label.image)
-        places = [stated.parent] + ([folder] if name.root or name.drive else [])  # a path on another computer
-        found = [path for place in places for path in self._with_stem(place, name.stem)]
+        stem = name.stem if name.suffix.lower() in PHOTO_SUFFIXES else name.name
+        elsewhere = [folder / place for place in label.folders if name.root or name.drive]  # another computer's path
+        found = next(
+            filter(None, (self._with_stem(place, stem) for place in [p.parent for p in stated] + elsewhere)), []
+        )
         if label.axes == "fractions":  # an .asf file has one image, which may have been renamed or converted
             found = self._with_stem(folder, label.file.stem) or found
         same_kind = [path for path in found if path.suffix.lower() == name.suffix.lower()]

@@ -1,6 +1,5 @@
 """Readers of the plain-text landmark formats: iBUG .pts, IMM .asf and .tps."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from aamtrack.datasets.label import Label
+from aamtrack.datasets.label import Label, marked_missing
+from aamtrack.datasets.text import number, read_text
 from aamtrack.errors import AamtrackError
 from aamtrack.files import naming_errors
 
@@ -28,11 +28,11 @@ def read_pts(path: Path, group: str | None) -> list[Label]:
         elif opened:
             points.append(_point(line, where))
     if not opened:
-        raise AamtrackError(f"{path}: not a .pts file in UTF-8: it has no points between braces")
+        raise AamtrackError(f"{path}: not a .pts file: it has no points between braces")
     _check_count(str(path), declared, len(points))
     if not closed:
         raise AamtrackError(f"{path}: the file is cut short: the closing brace is missing")
-    return [Label(path, np.reshape(points, (-1, 2)) - 1)]
+    return [Label(path, marked_missing(np.reshape(points, (-1, 2)) - 1))]
 
 
 def read_asf(path: Path, group: str | None) -> list[Label]:
@@ -48,11 +48,11 @@ def read_asf(path: Path, group: str | None) -> list[Label]:
         else:
             raise AamtrackError(f"{where}: a point needs 7 columns, not {len(row)}")
     if declared is None:
-        raise AamtrackError(f"{path}: not an .asf file in UTF-8: the number of points is missing")
+        raise AamtrackError(f"{path}: not an .asf file: the number of points is missing")
     _check_count(str(path), declared, len(rows))
     table = np.reshape(rows, (-1, 7))
     edges = tuple((i, int(to)) for i, to in enumerate(table[:, 6]) if to != i and 0 <= to < len(rows))
-    return [Label(path, table[:, 2:4], "fractions", image, edges=edges)]
+    return [Label(path, marked_missing(table[:, 2:4]), "fractions", image, edges=edges)]
 
 
 @dataclass
@@ -64,6 +64,7 @@ class _Specimen:
     landmarks: list[list[float]] = field(default_factory=list)
     curves: list[list[float]] = field(default_factory=list)
     image: str | None = None
+    id: str | None = None
 
 
 def read_tps(path: Path, group: str | None) -> list[Label]:
@@ -72,9 +73,9 @@ def read_tps(path: Path, group: str | None) -> list[Label]:
         raise AamtrackError(f"{path}: no group {group!r}; a .tps file has landmarks, curves and all")
     specimens = _tps_specimens(path)
     if not specimens:
-        raise AamtrackError(f"{path}: not a .tps file in UTF-8: it has no LM= line")
+        raise AamtrackError(f"{path}: not a .tps file: it has no LM= line")
     labels = []
-    for number, specimen in enumerate(specimens, 1):
+    for count, specimen in enumerate(specimens, 1):
         _check_count(specimen.where, specimen.declared, len(specimen.landmarks))
         _check_count(specimen.where, specimen.curves_declared, len(specimen.curves))
         chosen = {
@@ -83,12 +84,12 @@ def read_tps(path: Path, group: str | None) -> list[Label]:
             "curves": specimen.curves,
             "all": specimen.landmarks + specimen.curves,
         }[group]
-        points = np.reshape(chosen, (-1, 2))
-        points[(points == -1).all(axis=1)] = np.nan  # the format's mark for a missing landmark
-        entry = f"specimen {number}" + (f", {specimen.image}" if specimen.image else "")
-        if specimen.image is None and len(specimens) > 1:
-            raise AamtrackError(f"{specimen.where}: specimen {number} has no IMAGE= line")
-        labels.append(Label(path, points, "bottom-up", specimen.image, entry))
+        # geomorph names the image in ID=. A lone specimen's ID may be a mere number, beside an image of the same stem.
+        image = specimen.image or (specimen.id if len(specimens) > 1 or not (specimen.id or "").isdecimal() else None)
+        if not image and len(specimens) > 1:
+            raise AamtrackError(f"{specimen.where}: specimen {count} has no IMAGE= or ID= line to name its image")
+        entry = f"specimen {count}" + (f", {image}" if image else "")
+        labels.append(Label(path, marked_missing(np.reshape(chosen, (-1, 2))), "bottom-up", image or None, entry))
     return labels
 
 
@@ -110,6 +111,8 @@ def _tps_specimens(path: Path) -> list[_Specimen]:
             specimens[-1].curves_declared += int(value)
         elif key == "IMAGE":
             specimens[-1].image = value
+        elif key == "ID":
+            specimens[-1].id = value
         elif not is_setting:
             last = specimens[-1]
             (last.curves if last.on_curves else last.landmarks).append(_point(line, where))
@@ -118,10 +121,10 @@ def _tps_specimens(path: Path) -> list[_Specimen]:
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is neither empty nor a comment, with its place for messages."""
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1):
+    for count, line in enumerate(read_text(path).split("\n"), 1):
         line = line.replace('"', "").strip().strip(",;\x1a").strip()
         if line and not line.startswith("#"):
-            yield f"{path}, line {number}", line
+            yield f"{path}, line {count}", line
 
 
 def _numbers(line: str, where: str) -> list[float]:
@@ -130,7 +133,7 @@ def _numbers(line: str, where: str) -> list[float]:
     if len(words) == 1:
         words = line.split(",")
     try:
-        return [math.nan if word.upper() == "NA" else float(word.replace(",", ".")) for word in words]
+        return [number(word) for word in words]
     except ValueError:
         raise AamtrackError(f"{where}: expected numbers, not {line[:40]!r}") from None
 

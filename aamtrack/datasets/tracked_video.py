@@ -3,13 +3,15 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from aamtrack.arrays import Floats, Shape
+from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.datasets.label import check_shape
-from aamtrack.datasets.samples import Crop, Sample
+from aamtrack.datasets.samples import Crop, Sample, Scene
 from aamtrack.errors import AamtrackError
 from aamtrack.outputs.csv_reader import read_tracks
 from aamtrack.progress import Progress
@@ -21,7 +23,7 @@ MAX_FRAMES = 400  # neighbouring frames are so alike that more add nothing
 def load_tracked_video(
     path: Path, tracks: str | Path | None, face_ids: Sequence[int], crop: Crop, grey: bool, progress: Progress
 ) -> list[Sample]:
-    """The frames in which one face was tracked."""
+    """The frames in which one object was tracked."""
     video = VideoFile(path)
     csv = Path(tracks) if tracks is not None else _csv_of(path)
     shapes = _shapes_by_frame(csv, face_ids)
@@ -32,11 +34,18 @@ def load_tracked_video(
                 image, shape = picture.grey if grey else picture.bgr, shapes.pop(picture.number)
                 check_shape(shape, f"{csv} (frame {picture.number})", image)
                 sample = crop(f"frame {picture.number}", image, shape, pixel_aspect=video.pixel_aspect)
-                samples.append(replace(sample, files=(path, csv)))
+                packed = cv2.imencode(".jpg", picture.grey)[1]  # hundreds of whole frames would fill the memory
+                read = partial(_unpacked, packed)
+                scene = Scene(read, (shape * (video.pixel_aspect, 1),), video.pixel_aspect)
+                samples.append(replace(sample, scene=scene, files=(path, csv)))
                 advance()
             if not shapes:
                 return samples
     raise AamtrackError(f"{csv}: has a row for frame {min(shapes)}, which {path} lacks; is it another video's CSV?")
+
+
+def _unpacked(jpeg: Image) -> Image:
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
 
 
 def _csv_of(video: Path) -> Path:
@@ -54,13 +63,13 @@ def _shapes_by_frame(csv: Path, face_ids: Sequence[int]) -> dict[int, Shape]:
     if not present:
         raise AamtrackError(f"{csv}: has no row with success 1")
     if not face_ids and len(present) > 1:
-        raise AamtrackError(f"{csv}: has the face ids {listed}; choose with --face-id")
+        raise AamtrackError(f"{csv}: has the ids {listed}; choose with --face-id")
     if absent := set(face_ids) - set(present):
-        raise AamtrackError(f"{csv}: has no face {min(absent)}; its ids are {listed}")
+        raise AamtrackError(f"{csv}: has no id {min(absent)}; its ids are {listed}")
     rows = np.flatnonzero(tracks.success & np.isin(tracks.face_id, face_ids or present))
     frames, counts = np.unique(tracks.frame[rows], return_counts=True)
     if counts.max() > 1:
-        raise AamtrackError(f"{csv}: frame {frames[counts.argmax()]} has two of the chosen faces; choose one person")
+        raise AamtrackError(f"{csv}: frame {frames[counts.argmax()]} has two of the chosen ids; choose one")
     shapes = np.asarray(tracks.landmarks[rows], float)
     for row in np.flatnonzero(~np.isfinite(shapes).all(axis=(1, 2))):
         check_shape(shapes[row], f"{csv} (frame {tracks.frame[rows[row]]})")

@@ -21,9 +21,16 @@ _LEAST_NOISE = 0.01  # of the variance: modes that explain every training image 
 
 
 def train_appearance(
-    examples: Iterable[Example], canvas: ReferenceFrame, features: FeatureChoice, warp: Warp, keep: int | float
+    examples: Iterable[Example],
+    canvas: ReferenceFrame,
+    features: FeatureChoice,
+    warp: Warp,
+    keep: int | float,
+    known: Floats | None = None,
 ) -> AppearanceModel:
     """`keep` is the most modes, or the share of the variance that they explain.
+
+    `known` (examples, landmarks) is False where a point is only estimated: the sites there count as average.
 
     A row is an appearance and then its gradients. A mode is a weighted sum of appearances, so its gradients are
     the same sum of theirs. Past one batch, earlier rows are summed up by their leading modes: memory stays flat.
@@ -32,10 +39,13 @@ def train_appearance(
     first = next(observations)
     values, layout = first[0].size, first.shape[1:]
     observations = chain([first], observations)
+    hidden = None if known is None or known.all() else _hidden_sites(warp, known)
     batch = int(np.clip(_BATCH_BYTES / first.nbytes, *_BATCH_ROWS))
     count, spread, mean = 0, 0.0, np.zeros(3 * values, np.float32)
     rows = np.empty((0, 3 * values), np.float32)
     while len(new := np.fromiter((row.ravel() for row in islice(observations, batch)), (np.float32, (3 * values,)))):
+        if hidden is not None:
+            _average_hidden(new.reshape(len(new), 3, *layout), hidden[count : count + len(new)])
         centre = new.mean(axis=0)
         new -= centre
         if count:
@@ -69,6 +79,17 @@ def _observe(
         view = View(image, shape, canvas, features)
         on_canvas = view.to_canvas(shape)
         yield np.concatenate([view.appearance(warp, on_canvas)[None], view.gradients(warp, on_canvas)])
+
+
+def _hidden_sites(warp: Warp, known: Floats) -> Floats:
+    """(examples, sites): whether a site follows the missing points more than the others."""
+    return np.array([warp.sites(np.repeat(~row[:, None], 2, axis=1).astype(float))[:, 0] > 0.5 for row in known])
+
+
+def _average_hidden(rows: Floats, hidden: Floats) -> None:
+    """Overwrite the hidden sites of (examples, 3, sites, values) with the mean of the same sites where they show."""
+    for site in np.flatnonzero(hidden.any(axis=0) & ~hidden.all(axis=0)):
+        rows[hidden[:, site], :, site] = rows[~hidden[:, site], :, site].mean(axis=0)
 
 
 def _modes(rows: Floats, values: int, keep: int | float, spread: float) -> tuple[Floats, Floats]:

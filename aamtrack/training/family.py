@@ -36,7 +36,7 @@ from aamtrack.training.frames import make_canvas, make_warp, ranked_densely
 from aamtrack.training.head import train_head
 from aamtrack.training.profiles import train_profiles
 from aamtrack.training.recipe import Recipe, ScaleRecipe, make_recipe
-from aamtrack.training.shape import train_shape
+from aamtrack.training.shape import completed_shapes, train_shape
 from aamtrack.training.texture import train_texture
 
 FEWEST_IMAGES = 2
@@ -99,6 +99,8 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
     if not any(np.ptp(sample.image, axis=(0, 1)).any() for sample in samples):
         raise AamtrackError(f"{source if named else 'the data'}: the images are blank round the landmarks")
     recipe.check_landmarks(len(samples[0].shape))
+    shapes = completed_shapes(np.array([sample.shape for sample in samples]))
+    samples = [replace(sample, shape=shape) for sample, shape in zip(samples, shapes, strict=True)]
     rng = np.random.default_rng(recipe.seed)
     examples = [(sample.image, sample.shape) for sample in samples]
     model = _train_fitting(samples, recipe, rng, progress)
@@ -134,7 +136,7 @@ def _train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Gen
 def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
     examples = [(sample.image, sample.shape) for sample in samples]
     shape_model = train_shape(np.array([sample.shape for sample in samples]), 1.0)
-    scheme = FACE68 if topology.is_face(shape_model.mean) else Scheme(connections=tuple(samples[0].edges))
+    scheme = FACE68 if topology.is_face(shape_model.mean) else Scheme(samples[0].names, samples[0].edges)
     model = Model(recipe.kind, shape_model, (), scheme, prior=recipe.prior)
     frames = [_frame(recipe, scale, shape_model) for scale in recipe.scales]
     if recipe.kind.startswith("linear"):

@@ -1,9 +1,10 @@
 import json
+import re
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
@@ -39,7 +40,22 @@ def xml(shape):
     return f"<dataset><images><image file='a.png'>{boxes}</image></images></dataset>"
 
 
-WRITERS = [pts, asf, tps, ljson, xml]
+def coco(shape, **more):
+    keypoints = np.c_[np.nan_to_num(shape), 2 * ~np.isnan(shape[:, 0])].ravel().tolist()
+    category = {"id": 7, "name": "fish", "keypoints": [f"p{i}" for i in range(len(shape))], "skeleton": [[1, 2]]}
+    annotations = [{"id": 1, "image_id": 3, "category_id": 7, "keypoints": keypoints}]
+    images = [{"id": 3, "file_name": "a.png", "width": WIDTH, "height": HEIGHT} | more]
+    return json.dumps({"images": images, "annotations": annotations, "categories": [category]})
+
+
+def csv(shape, names=None, image="labeled-data/v/a.png"):
+    parts = "".join(f",{name},{name}" for name in names or [f"p{i}" for i in range(len(shape))])
+    cells = ",".join(map(str, shape.ravel())).replace("nan", "")
+    return f"scorer{',me' * shape.size}\nbodyparts{parts}\ncoords{',x,y' * len(shape)}\n{image},{cells}\n"
+
+
+coco.__name__ = "json"  # a writer's name is its suffix
+WRITERS = [pts, asf, tps, ljson, xml, coco, csv]
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +132,90 @@ def test_faults_are_named(read, suffix, text, cause):
         read(suffix, text)
 
 
+@pytest.mark.parametrize("write", WRITERS)
+@pytest.mark.parametrize("mark", [-1.0, -999.0, np.nan])
+def test_a_missing_point_is_nan_in_every_format(tmp_path, write, mark):
+    stated = {pts: (mark - 1,) * 2, asf: (mark * WIDTH, mark * HEIGHT), tps: (mark, HEIGHT - mark)}
+    shape = SHAPE.copy()
+    shape[1] = stated.get(write, mark)
+    (path := tmp_path / f"a.{write.__name__}").write_text(write(shape))
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((HEIGHT, WIDTH), np.uint8))
+    (sample,) = load_dataset(path)
+    shape[1] = np.nan
+    np.testing.assert_allclose(sample.to_source(sample.shape), shape)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("write", [tps, asf, xml, csv])
+@given(stem=st.text("aZ_1éèüñçÅøßœ", min_size=1, max_size=12))
+def test_accented_names_in_each_encoding(tmp_path_factory, write, encoding, stem):
+    assume(encoding != "cp1252" or not re.search("[ßÅ]œ|[éèç]œœ|ñœœœ", stem))  # these bytes are UTF-8 too
+    path = tmp_path_factory.getbasetemp() / f"b.{write.__name__}"
+    path.write_bytes(re.sub(r"a\.(png|bmp)", f"{stem}.png", write(SHAPE)).encode(encoding))
+    assert read_labels(path)[0].image == f"{stem}.png"
+
+
+def test_id_names_the_image_with_or_without_its_suffix(tmp_path):
+    for stem in ("a", "b.2"):
+        cv2.imwrite(str(tmp_path / f"{stem}.png"), np.zeros((HEIGHT, WIDTH), np.uint8))
+    (tmp_path / "all.tps").write_text(
+        "".join(tps(SHAPE).replace("IMAGE=a.png\nID=0", f"ID={n}") for n in ("a.png", "b.2"))
+    )
+    assert [sample.name for sample in load_dataset(tmp_path)] == ["a.png", "b.2.png"]
+
+
+def test_a_deeplabcut_project(tmp_path, caplog):
+    names = ["snout", "left ear", "right ear", "tail"]
+    texts = {
+        "labeled-data/v": csv(SHAPE, names) + "labeled-data/v/empty.png" + "," * 8,
+        "labeled-data/w": csv(SHAPE[::-1], names[::-1], "labeled-data\\w\\a.png").replace(",", ";").replace(".0", ",0"),
+        "training-datasets/iteration-0/set": csv(SHAPE + 1, names),
+    }
+    for folder, text in texts.items():
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "CollectedData_me.csv").write_text(text)
+        cv2.imwrite(str(tmp_path / folder / "a.png"), np.zeros((HEIGHT, WIDTH), np.uint8))
+    (tmp_path / "results.csv").write_text("other,numbers\n")
+    (tmp_path / "config.yaml").write_text("skeleton:\n- - snout\n  - tail\n- [snout, gone]\n")
+    samples = load_dataset(tmp_path)
+    assert [(list(sample.names), sample.edges) for sample in samples] == [(names, ((0, 3),))] * 2
+    np.testing.assert_allclose([sample.to_source(sample.shape) for sample in samples], [SHAPE] * 2)
+    assert "Passing over 1 of 3 objects" in caplog.text
+
+
+def test_deeplabcut_individuals_and_a_path_in_three_columns(tmp_path):
+    (path := tmp_path / "CollectedData_me.csv").write_text(
+        f"scorer,,{',me' * 14}\nindividuals,,{',m1' * 6}{',m2' * 6},single,single\n"
+        f"bodyparts,,{',a,a,b,b,c,c' * 2},lamp,lamp\ncoords,,{',x,y' * 7}\nlabeled-data,v,a.png,{str([*range(14)])[1:-1]}"
+    )
+    assert [(label.image, label.points[0, 0]) for label in read_labels(path)] == [("a.png", 0), ("a.png", 6)]
+    assert read_labels(path, "m2")[0].points.tolist() == [[6, 7], [8, 9], [10, 11]]
+
+
+def test_coco_as_cvat_exports_it(tmp_path):
+    for folder in ("annotations", "images/default"):
+        (tmp_path / folder).mkdir(parents=True)
+    cv2.imwrite(str(tmp_path / "images/default/a.png"), np.zeros((HEIGHT, WIDTH), np.uint8))
+    (tmp_path / "other.json").write_text("{not labels")
+    (path := tmp_path / "annotations/person_keypoints_default.json").write_text(coco(SHAPE))
+    (sample,) = load_dataset(tmp_path)
+    assert sample.names == ("p0", "p1", "p2", "p3") and sample.edges == ((0, 1),)
+    path.write_text(coco(SHAPE, width=400))
+    with pytest.raises(AamtrackError, match="an image of 400x100, but the image is 200x100"):
+        load_dataset(tmp_path)
+
+
+def test_an_imglab_box_may_leave_a_part_out_but_not_misspell_one(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((HEIGHT, WIDTH), np.uint8))
+    (tmp_path / "a.xml").write_text(re.sub("<part name='1'[^>]*>", "", xml(SHAPE)))
+    for name, shift in (("b", 1), ("c", 2)):
+        (tmp_path / f"{name}.xml").write_text(xml(SHAPE + shift))
+    assert [np.isnan(sample.shape[:, 0]).nonzero()[0].tolist() for sample in load_dataset(tmp_path)] == [[1], [], []]
+    (tmp_path / "a.xml").write_text(xml(SHAPE).replace("name='1'", "name='l'"))
+    with pytest.raises(AamtrackError, match="a part named 'l'"):
+        load_dataset(tmp_path)
+
+
 def test_groups(read):
     groups = {
         name: {"landmarks": {"points": shape[:, ::-1].tolist()}} for name, shape in (("a", SHAPE), ("b", SHAPE[1:]))
@@ -138,11 +238,12 @@ def test_triangles_under_a_header(tmp_path):
         read_triangles(path)
 
 
-def test_imglab_labels_lie_on_the_stored_pixels(tmp_path):
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+def test_imglab_labels_lie_on_the_stored_pixels(tmp_path, suffix):
     image = Image.new("L", (WIDTH, HEIGHT))
     exif = image.getexif()
     exif[ExifTags.Base.Orientation] = 6
-    image.save(tmp_path / "a.png", exif=exif)
+    image.save(tmp_path / f"a.{suffix}", exif=exif)
     (tmp_path / "a.xml").write_text(xml(SHAPE))
     assert load_dataset(tmp_path)[0].image.shape[:2] == (HEIGHT, WIDTH)
 
@@ -158,6 +259,8 @@ def test_older_ljson_versions(read):
     ("path", "count", "first"),
     [
         ("hands", 40, (602.1, 277.122)),
+        ("mouse", 116, (21.521, 265.428)),
+        ("reported/tps_id_only", 12, (29.97175, 150 - 77.99349)),
         ("formats/tps", 58, (290, 480 - 108)),
         ("formats/imglab/testing_with_face_landmarks.xml", 25, (277, 194)),
     ],

@@ -45,14 +45,14 @@ def test_every_faulty_file_is_named_in_one_line(tmp_path):
     label(tmp_path, "good")
     label(tmp_path, "alone", image=None)
     label(tmp_path, "short", SHAPE[:3])
-    label(tmp_path, "flat", SHAPE * (1, 0))
-    label(tmp_path, "hole", SHAPE * (1, np.nan))
+    label(tmp_path, "flat", SHAPE * 0.01)
+    label(tmp_path, "away", SHAPE + 500)
     label(tmp_path, "broken")
     (tmp_path / "broken.png").write_bytes(b"not a picture")
     with pytest.raises(AamtrackError) as caught:
         load_dataset(tmp_path)
     message = str(caught.value)
-    for cause in ("alone.pts: its image", "short.pts: has 3 points", "flat.pts: the shape is degenerate", "hole.pts"):
+    for cause in ("alone.pts: its image", "short.pts: has 3 points", "flat.pts: the shape is degenerate", "away.pts"):
         assert cause in message
     assert "broken.png" in message and "good" not in message and "\n" not in message
 
@@ -87,7 +87,7 @@ def test_a_video_with_its_tracks(tmp_path):
     (tmp_path / "clip.csv").write_text(header + rows)
     samples = load_dataset(tmp_path / "clip.mp4", face_ids=[0])
     assert [sample.image.mean() for sample in samples] == pytest.approx([50, 150], abs=5)
-    for ids, cause in (((), "ids 0, 1, 2"), ([0, 1], "two of the chosen"), ([2], "frame 9"), ([5], "no face 5")):
+    for ids, cause in (((), "ids 0, 1, 2"), ([0, 1], "two of the chosen"), ([2], "frame 9"), ([5], "no id 5")):
         with pytest.raises(AamtrackError, match=cause):
             load_dataset(tmp_path / "clip.mp4", face_ids=ids)
 
