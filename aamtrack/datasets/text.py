@@ -3,19 +3,15 @@
 import math
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
-from aamtrack.errors import AamtrackError
-
 _NO_NUMBER = ("", "NA", "N/A", "#N/A", "?")
 
 
 def read_text(path: Path) -> str:
     """From UTF-8, UTF-16 or Windows-1252, with every kind of line end as a newline."""
-    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf).best()
-    if match is None:
-        raise AamtrackError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    from bs4.dammit import UnicodeDammit  # it takes the first that decodes, where statistical guesses vary by name
+
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def number(word: str) -> float:

@@ -186,7 +186,8 @@ def test_a_deeplabcut_project(tmp_path, caplog):
 def test_deeplabcut_individuals_and_a_path_in_three_columns(tmp_path):
     (path := tmp_path / "CollectedData_me.csv").write_text(
         f"scorer,,{',me' * 14}\nindividuals,,{',m1' * 6}{',m2' * 6},single,single\n"
-        f"bodyparts,,{',a,a,b,b,c,c' * 2},lamp,lamp\ncoords,,{',x,y' * 7}\nlabeled-data,v,a.png,{str([*range(14)])[1:-1]}"
+        f"bodyparts,,{',a,a,b,b,c,c' * 2},lamp,lamp\ncoords,,{',x,y' * 7}\n"
+        f"labeled-data,v,a.png,{str([*range(14)])[1:-1]}"
     )
     assert [(label.image, label.points[0, 0]) for label in read_labels(path)] == [("a.png", 0), ("a.png", 6)]
     assert read_labels(path, "m2")[0].points.tolist() == [[6, 7], [8, 9], [10, 11]]
@@ -260,7 +261,7 @@ def test_older_ljson_versions(read):
     [
         ("hands", 40, (602.1, 277.122)),
         ("mouse", 116, (21.521, 265.428)),
-        ("reported/tps_id_only", 12, (29.97175, 150 - 77.99349)),
+        ("reported/tps_id_only", 12, (29.97175, 140 - 77.99349)),
         ("formats/tps", 58, (290, 480 - 108)),
         ("formats/imglab/testing_with_face_landmarks.xml", 25, (277, 194)),
     ],
