@@ -12,15 +12,16 @@ _FAR = 1e7  # pixels; a triangle that reaches past this, or is not finite, is le
 
 
 @kernel
-def warp_triangles(source: Image, origin: Floats, target: Image, shape: Floats, triangles: Floats) -> None:
+def warp_triangles(source: Image, origin: Floats, target: Image, shape: Floats, triangles: Floats, opacity: Image) -> None:
     """Paint the mesh at `origin` in the BGR `source` over the mesh at `shape` in the BGR `target`.
 
-    Sampling is bilinear, and the source's border repeats. Both images are contiguous.
+    Sampling is bilinear, and the source's border repeats. Both images are contiguous. `opacity` has a byte for
+    each of the source's pixels, or is empty.
     """
     height, width = source.shape[0], source.shape[1]
-    pixels, out = source.ravel(), target.ravel()
-    right = np.uint64(3 if width > 1 else 0)
-    below = np.uint64(3 * width if height > 1 else 0)
+    pixels, out, alphas = source.ravel(), target.ravel(), opacity.ravel()
+    blends = len(alphas) == height * width
+    three, right, below = np.uint64(3), np.uint64(width > 1), np.uint64(width if height > 1 else 0)
     # Source positions are in 1/256 pixels, short of the last row and column so that both neighbours exist.
     last_u, last_v = max(256 * (width - 1) - 1, 0), max(256 * (height - 1) - 1, 0)
     for t in range(triangles.shape[0]):
@@ -51,14 +52,22 @@ def warp_triangles(source: Image, origin: Floats, target: Image, shape: Floats, 
             for x in range(first, stop):
                 u = min(max(int(row_u + 256.0 * u_x * x), 0), last_u)
                 v = min(max(int(row_v + 256.0 * v_x * x), 0), last_v)
-                read = np.uint64(3 * ((v >> 8) * width + (u >> 8)))
+                pixel = np.uint64((v >> 8) * width + (u >> 8))
+                read = three * pixel
                 write = np.uint64(3 * (y * target.shape[1] + x))
                 u, v = u & 255, v & 255
+                alpha = _bilinear(alphas, pixel, right, below, u, v) if blends else 255
                 for channel in range(3):
-                    at = read + np.uint64(channel)
-                    upper = (256 - u) * pixels[at] + u * pixels[at + right]
-                    lower = (256 - u) * pixels[at + below] + u * pixels[at + below + right]
-                    out[write + np.uint64(channel)] = ((256 - v) * upper + v * lower + 32768) >> 16
+                    at = write + np.uint64(channel)
+                    value = _bilinear(pixels, read + np.uint64(channel), three * right, three * below, u, v)
+                    out[at] = value if alpha == 255 else (alpha * value + (255 - alpha) * out[at] + 127) // 255
+
+
+@kernel
+def _bilinear(pixels: Image, at: np.uint64, right: np.uint64, below: np.uint64, u: int, v: int) -> int:
+    upper = (256 - u) * pixels[at] + u * pixels[at + right]
+    lower = (256 - u) * pixels[at + below] + u * pixels[at + below + right]
+    return ((256 - v) * upper + v * lower + 32768) >> 16
 
 
 @kernel

@@ -54,7 +54,8 @@ class Explorer:
         shape = home + moved * np.linalg.norm(home.std(axis=0)) / np.linalg.norm(mean.std(axis=0))
         image = np.full((size, size, 3), screen.BACKGROUND, np.uint8)
         if model.texture:
-            model.texture.paint(image, parameters * np.sqrt(model.texture.variances[: len(parameters)]), shape)
+            pixels = model.texture.texture(parameters * np.sqrt(model.texture.variances[: len(parameters)]))
+            model.texture.paint(image, pixels, shape)
         if self.landmarks:
             draw_shape(image, shape, model.is_face)
         return image

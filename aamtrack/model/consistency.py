@@ -67,7 +67,9 @@ def check_model(model: Model) -> None:
     if texture := model.texture:
         _has(texture.reference, points, 2)
         _has(texture.components, len(texture.steps), texture.mean.size)
-        _indexes(texture.triangles, points)
+        if texture.extension is not None:
+            _has(texture.extension, len(texture.extension), points)
+        _indexes(texture.triangles, len(texture.vertices(texture.reference)))
 
 
 def _check_scheme(scheme: Scheme, points: int) -> None:

@@ -12,6 +12,8 @@ from aamtrack.kernels.synthesis import add_rows, dot_rows, warp_triangles
 from aamtrack.tags import stored_as
 
 LIGHTING = ("brightness", "warmth", "tint", "contrast")  # the first components; the principal ones follow
+_FEATHER = 0.14  # of the way from the mesh's edge to its middle
+_OPAQUE = np.empty((0, 0), np.uint8)
 
 
 @stored_as("TextureModel")
@@ -30,20 +32,39 @@ class TextureModel:
     components: Floats  # (n, height * width * 3) int8
     steps: Floats  # (n,) what 1 stands for in each component
     variances: Floats  # (n,) of each parameter over the training images
+    extension: Floats | None = None  # (extra vertices, landmarks) mixes of landmarks that carry the mesh past them
 
     @cached_property
     def _weight(self) -> Floats:
         return np.repeat(self.inside.ravel(), 3).astype(np.float32)
 
+    @cached_property
+    def _opacity(self) -> Image:
+        """It fades to nothing toward the mesh's edge."""
+        depth = cv2.distanceTransform(np.pad(self.inside, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+        ramp = np.clip((depth - 1) / (_FEATHER * depth.max()), 0, 1) if depth.max() > 2 else depth > 0
+        return np.asarray(255 * np.sin(ramp * np.pi / 2) ** 2 + 0.5, np.uint8)
+
+    @cached_property
+    def _vertices(self) -> Shape:
+        return self.vertices(self.reference)
+
+    def vertices(self, shape: Shape) -> Shape:
+        """The mesh's vertices at the landmarks `shape`."""
+        return extended(shape, self.extension)
+
     def sample(self, image: Image, shape: Shape) -> Image:
         """The texture that `image` shows at the landmarks `shape`. It is black outside the mesh."""
         texture = np.zeros(self.mean.shape, np.uint8)
-        warp(image, shape, texture, self.reference, self.triangles)
+        warp(image, self.vertices(shape), texture, self._vertices, self.triangles)
         return texture
 
     def project(self, image: Image, shape: Shape) -> Floats:
         """The appearance parameters of the object at `shape` in a BGR or grey image."""
-        residual = np.subtract(self.sample(image, shape), self.mean, dtype=np.float32).ravel()
+        return self._parameters(self.sample(image, shape))
+
+    def _parameters(self, sampled: Image) -> Floats:
+        residual = np.subtract(sampled, self.mean, dtype=np.float32).ravel()
         residual *= self._weight
         parameters = np.empty(len(self.steps), np.float32)
         dot_rows(self.components, residual, parameters)
@@ -55,17 +76,46 @@ class TextureModel:
         weights[: len(parameters)] = parameters
         pixels = self.mean.astype(np.float32)
         add_rows(self.components, weights * self.steps, pixels.ravel())
-        return cv2.convertScaleAbs(np.maximum(pixels, 0, out=pixels))
+        return as_pixels(pixels)
 
-    def paint(self, canvas: Image, parameters: Floats, shape: Shape) -> None:
-        """Draw the object at the landmarks `shape` on a BGR canvas."""
-        warp(self.texture(parameters), self.reference, canvas, shape, self.triangles)
+    def redraw(self, sampled: Image) -> Image:
+        """The nearest texture that the model can make."""
+        return self.texture(self._parameters(sampled))
 
-    def portrait(self, parameters: Floats, shape: Shape, size: int, background: int = 0) -> Image:
-        """The object in the pose and expression of `shape`, filling a square BGR picture of `size` pixels."""
+    def paint(self, canvas: Image, texture: Image, shape: Shape) -> None:
+        """Blend a texture into a BGR canvas at the landmarks `shape`."""
+        vertices = self.vertices(shape)
+        # Where a turned object's mesh folds, the triangles that face the camera most are painted last.
+        facing = _areas(vertices, self.triangles) / self._reference_areas
+        facing *= np.sign(facing @ np.abs(self._reference_areas))  # a mirror image faces the camera too
+        order = np.argsort(facing)
+        warp(texture, self._vertices, canvas, vertices, self.triangles[order[facing[order] > 0]], self._opacity)
+
+    @cached_property
+    def _reference_areas(self) -> Floats:
+        areas = _areas(self._vertices, self.triangles)
+        return np.where(areas == 0, 1e-12, areas)
+
+    def portrait(self, texture: Image, shape: Shape, size: int, background: int = 0) -> Image:
+        """A texture in the pose and expression of `shape`, filling a square BGR picture of `size` pixels."""
         canvas = np.full((size, size, 3), background, np.uint8)
-        self.paint(canvas, parameters, framed(shape, size))
+        self.paint(canvas, texture, framed(self.vertices(shape), size, 0.03)[: len(shape)])
         return canvas
+
+
+def extended(shape: Shape, extension: Floats | None) -> Shape:
+    return shape if extension is None else np.concatenate([shape, extension @ shape])
+
+
+def as_pixels(values: Floats) -> Image:
+    """Round and clip to bytes. It overwrites `values`."""
+    return cv2.convertScaleAbs(np.maximum(values, 0, out=values))
+
+
+def _areas(vertices: Shape, triangles: Triangles) -> Floats:
+    """Twice each triangle's signed area."""
+    first, second, third = (vertices @ (1, 1j)).take(triangles.T)
+    return ((second - first).conj() * (third - first)).imag
 
 
 def framed(shape: Shape, size: int, margin: float = 0.07) -> Shape:
@@ -75,15 +125,14 @@ def framed(shape: Shape, size: int, margin: float = 0.07) -> Shape:
     return (shape - (low + high) / 2) * scale + (size - 1) / 2
 
 
-def warp(source: Image, origin: Shape, target: Image, shape: Shape, triangles: Triangles) -> None:
+def warp(source: Image, origin: Shape, target: Image, shape: Shape, triangles: Triangles, opacity: Image = _OPAQUE) -> None:
     """Paint what lies under the mesh at `origin` in `source` over the mesh at `shape` in the BGR `target`."""
     if len(origin) != len(shape):
         raise ValueError(f"cannot warp between shapes of {len(origin)} and {len(shape)} landmarks")
     source = cv2.cvtColor(source, cv2.COLOR_GRAY2BGR) if source.ndim == 2 else np.require(source, None, ["C", "W"])
     canvas = np.ascontiguousarray(target)
     # Fresh arrays of one type, so that the kernel is compiled once.
-    warp_triangles(
-        source, np.array(origin, float, order="C"), canvas, np.array(shape, float, order="C"), triangles.copy()
-    )
+    origin, shape = np.array(origin, float, order="C"), np.array(shape, float, order="C")
+    warp_triangles(source, origin, canvas, shape, triangles.copy(), opacity)
     if canvas is not target:
         target[:] = canvas

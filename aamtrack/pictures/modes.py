@@ -53,7 +53,7 @@ def _draw_shapes(model: Model, row: Sequence[Axes]) -> None:
 def _draw_textures(model: Model, texture: TextureModel, side: int, row: Sequence[Axes]) -> None:
     steps = side * LIMIT * np.diag(np.sqrt(texture.variances))[len(LIGHTING) :]
     for axes, parameters in zip(row, [np.zeros(1), *steps], strict=False):
-        axes.imshow(texture.portrait(parameters, model.shape.mean, _PORTRAIT, 255)[:, :, ::-1])
+        axes.imshow(texture.portrait(texture.texture(parameters), model.shape.mean, _PORTRAIT, 255)[:, :, ::-1])
 
 
 def _draw_features(level: Level | CombinedLevel, row: Sequence[Axes]) -> None:

@@ -7,24 +7,27 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.geometry.mesh import Triangles, triangulate
-from aamtrack.model.texture import LIGHTING, TextureModel, warp
+from aamtrack.model.texture import LIGHTING, TextureModel, extended, warp
 from aamtrack.training.pca import pca
 
-_PIXELS = 80 * 80  # in a texture
-_COMPONENTS = 140  # with _PIXELS, this keeps the model under 3 MB
+_PIXELS = 86 * 86  # in a texture
+_COMPONENTS = 140  # with _PIXELS, this keeps the model near 3 MB
 _MOST_IMAGES = 2500  # more would only slow the PCA down
 _THINNEST = 50  # the longest that a texture is, over its width
+_FOREHEAD = {0: 0.6, 17: 0.5, 19: 0.5, 21: 0.7, 22: 0.7, 24: 0.5, 26: 0.5, 16: 0.6}  # nose lengths above a landmark
 
 
 def train_texture(
-    images: Sequence[Image], shapes: Floats, reference: Shape, *, triangles: Triangles | None = None
+    images: Sequence[Image], shapes: Floats, reference: Shape, *, triangles: Triangles | None = None, forehead: bool = False
 ) -> TextureModel:
     """Learn from BGR or grey images, their (N, landmarks, 2) shapes and the mean shape, at any scale.
 
-    `triangles` replaces the mean shape's Delaunay triangles.
+    `triangles` replaces the mean shape's Delaunay triangles. `forehead` carries a 68-point face's mesh past its brows.
     """
     from scipy.ndimage import distance_transform_edt
 
+    extension, landmarks = _forehead() if forehead and triangles is None else None, len(reference)
+    reference = extended(reference, extension)
     triangles = triangulate(reference) if triangles is None else np.ascontiguousarray(triangles, np.int32)
     reference, height, width = _texture_frame(np.asarray(reference, float))
     # The warp itself says what is inside: a pixel on the mesh's edge that it passed over would be learned as black.
@@ -38,7 +41,7 @@ def train_texture(
     rows = np.empty((len(chosen), 3 * inside.sum()), np.float32)
     for row, index in zip(rows, chosen, strict=True):
         texture = np.zeros((height, width, 3), np.uint8)
-        warp(*_shrunk(images[index], shapes[index], reference), texture, reference, triangles)
+        warp(*_shrunk(images[index], extended(shapes[index], extension), reference), texture, reference, triangles)
         row[:] = texture[inside].ravel()
     mean, components, variances = _decompose(rows)
 
@@ -47,14 +50,21 @@ def train_texture(
     components = components.reshape(len(components), -1, 3)[:, nearest].reshape(len(components), -1)
     steps = np.maximum(np.abs(components).max(axis=1), 1e-12) / 127
     return TextureModel(
-        reference=reference,
+        reference=reference[:landmarks],
         triangles=triangles,
         inside=inside,
         mean=mean.reshape(-1, 3)[nearest],
         components=np.ascontiguousarray(np.round(components / steps[:, None]), np.int8),
         steps=steps.astype(np.float32),
         variances=variances.astype(np.float32),
+        extension=extension,
     )
+
+
+def _forehead() -> Floats:
+    """Vertices above the temples and the brows, as mixes of the landmarks."""
+    points = np.eye(68, dtype=np.float32)
+    return np.array([points[below] + rise * (points[27] - points[33]) for below, rise in _FOREHEAD.items()])
 
 
 def _texture_frame(reference: Shape) -> tuple[Shape, int, int]:

@@ -70,7 +70,7 @@ def train_face_model(
             shape,
             tuple(trainer.level(*level) for level in LEVELS),
             scheme=FACE68,
-            texture=train_texture([item.image for item in photos], shapes, shape.mean),
+            texture=train_texture([item.image for item in photos], shapes, shape.mean, forehead=True),
             head=train_head(shapes),
             spotter=trainer.spotter(),
             cascade=Cascade(coarse, tracking.result(), photo, judge.result()),
