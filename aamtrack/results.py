@@ -18,6 +18,7 @@ from aamtrack.measures import action_units, blendshapes, crop, gaze, openings, v
 from aamtrack.measures.memory import History, Memory
 from aamtrack.measures.observation import Observation, Reading
 from aamtrack.model.aam import Model
+from aamtrack.model.adaptive_texture import redraw_person
 from aamtrack.model.head import HeadFit
 from aamtrack.model.portable import Portable
 from aamtrack.model.texture import TextureModel
@@ -72,12 +73,13 @@ class Face:
     timestamp: float = 0.0
     memory: Memory | History | None = None  # the person's; the face keeps only its view of it
     _fitted_visibility: Floats | None = field(init=False)
+    _person: Memory | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         landmarks = np.array(self.landmarks, float, order="C")
         self._seen = Observation(landmarks, self._fitted_visibility, self.reading, self.timestamp, self.intrinsics)
         if isinstance(self.memory, Memory):
-            self.memory = self.memory.add(self._seen)
+            self._person, self.memory = self.memory, self.memory.add(self._seen)
 
     def __repr__(self) -> str:
         return f"Face(id={self.id}, landmarks={self.landmarks!r}, confidence={self.confidence})"
@@ -194,7 +196,14 @@ class Face:
     def synthesize(self, image: Image, size: int = 256) -> Image:
         """The model's own drawing of this face, as a square BGR picture, given the frame that it was found in."""
         shape = self.landmarks * (self.intrinsics.pixel_aspect, 1)
-        return self._texture.portrait(self.appearance(image), shape, size)
+        return self._texture.portrait(self.synthesized_texture(image), shape, size)
+
+    def synthesized_texture(self, image: Image) -> Image:
+        """That drawing on the reference shape. In video, the model learns the person from each frame that it draws."""
+        sampled = self._texture.sample(self._own_frame(image), self.landmarks)
+        if self._person is None:
+            return self._texture.redraw(sampled)
+        return redraw_person(self._texture, self._person, sampled, self.timestamp)
 
     def _own_frame(self, image: Image) -> Image:
         image = checked_image(image)

@@ -12,7 +12,9 @@ _FAR = 1e7  # pixels; a triangle that reaches past this, or is not finite, is le
 
 
 @kernel
-def warp_triangles(source: Image, origin: Floats, target: Image, shape: Floats, triangles: Floats, opacity: Image) -> None:
+def warp_triangles(
+    source: Image, origin: Floats, target: Image, shape: Floats, triangles: Floats, opacity: Image
+) -> None:
     """Paint the mesh at `origin` in the BGR `source` over the mesh at `shape` in the BGR `target`.
 
     Sampling is bilinear, and the source's border repeats. Both images are contiguous. `opacity` has a byte for

@@ -11,7 +11,7 @@ from aamtrack.model.texture import TextureModel, as_pixels
 
 _FIXED = 3  # the first rows shift each colour channel
 _ROWS, _KEPT = 24, 16
-_FRAMES_A_ROW = 4
+_FRAMES_A_ROW = 2
 _FORGETTING = 0.995  # a frame
 _LEAST_NOVELTY = 0.5  # grey levels, as a root mean square
 _MOST_PEOPLE = 16  # each takes 2 MB
@@ -45,7 +45,7 @@ class AdaptiveTexture:
 
     def _learn(self, weights: Floats, residual: Floats) -> None:
         self._frames += 1
-        is_due = self._frames < _FRAMES_A_ROW or self._frames % _FRAMES_A_ROW == 0
+        is_due = self._frames % _FRAMES_A_ROW == 1
         if is_due and residual @ residual > _LEAST_NOVELTY**2 * len(residual):
             basis = self._basis[: self._rows]
             residual -= (basis @ residual) @ basis  # rounding errors would otherwise grow from row to row

@@ -125,7 +125,9 @@ def framed(shape: Shape, size: int, margin: float = 0.07) -> Shape:
     return (shape - (low + high) / 2) * scale + (size - 1) / 2
 
 
-def warp(source: Image, origin: Shape, target: Image, shape: Shape, triangles: Triangles, opacity: Image = _OPAQUE) -> None:
+def warp(
+    source: Image, origin: Shape, target: Image, shape: Shape, triangles: Triangles, opacity: Image = _OPAQUE
+) -> None:
     """Paint what lies under the mesh at `origin` in `source` over the mesh at `shape` in the BGR `target`."""
     if len(origin) != len(shape):
         raise ValueError(f"cannot warp between shapes of {len(origin)} and {len(shape)} landmarks")

@@ -44,7 +44,7 @@ def draw_overlay(
     if appearance == "inset":
         pictured = pictured[: width // _SMALLEST_INSET if height >= 2 * _SMALLEST_INSET else 0]
     # All are read before any is drawn: faces overlap each other and the insets.
-    looks = [(face, face.model.texture, face.appearance(bgr)) for face in pictured if face.model.texture]
+    looks = [(face, face.model.texture, face.synthesized_texture(bgr)) for face in pictured if face.model.texture]
     if appearance == "face":
         for face, texture, parameters in looks:
             texture.paint(bgr, parameters, face.landmarks)

@@ -117,7 +117,9 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
     return replace(
         model,
         judge=judge,
-        texture=train_texture(images, shapes, model.shape.mean, triangles=_drawn_mesh(recipe, model.shape.mean), forehead=model.is_face),
+        texture=train_texture(
+            images, shapes, model.shape.mean, triangles=_drawn_mesh(recipe, model.shape.mean), forehead=model.is_face
+        ),
         head=_head(shapes) if model.is_face else None,
         recipe=recipe.described() | ({"data": Path(os.path.abspath(str(source))).name} if named else {}) | facts,
     )

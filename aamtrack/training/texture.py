@@ -18,7 +18,12 @@ _FOREHEAD = {0: 0.6, 17: 0.5, 19: 0.5, 21: 0.7, 22: 0.7, 24: 0.5, 26: 0.5, 16: 0
 
 
 def train_texture(
-    images: Sequence[Image], shapes: Floats, reference: Shape, *, triangles: Triangles | None = None, forehead: bool = False
+    images: Sequence[Image],
+    shapes: Floats,
+    reference: Shape,
+    *,
+    triangles: Triangles | None = None,
+    forehead: bool = False,
 ) -> TextureModel:
     """Learn from BGR or grey images, their (N, landmarks, 2) shapes and the mean shape, at any scale.
 

@@ -73,9 +73,9 @@ def test_a_wild_landmark_costs_only_its_own_triangles(bad):
 def test_it_redraws_its_training_images_in_place(kites):
     images, shapes, model = kites
     canvas = np.zeros_like(images[3])
-    model.paint(canvas[:, :], model.project(images[3], shapes[3]), shapes[3])
-    drawn = canvas.any(axis=2)
-    assert drawn.sum() > 3000
+    model.paint(canvas[:, :], model.texture(model.project(images[3], shapes[3])), shapes[3])
+    drawn = cv2.erode(canvas[..., 0], np.ones((9, 9))) > 0  # within the feathered edge
+    assert drawn.sum() > 1800
     assert np.abs(canvas.astype(float) - images[3])[drawn].mean() < 1.5
 
 
