@@ -12,6 +12,15 @@ Image = NDArray[Any]  # uint8, (height, width) grey or (height, width, 3) BGR
 Shape = NDArray[Any]  # (landmarks, 2), x then y; the centre of the top-left pixel is (0, 0)
 
 MAX_SIDE = 32_000
+MAX_FRAME_PIXELS = 40_000_000  # 8K video has up to 35 million
+MAX_PHOTO_PIXELS = 250_000_000  # phones take up to 200 million
+
+
+def check_size(name: object, width: int, height: int, most: int = MAX_FRAME_PIXELS) -> None:
+    """Refuse a frame, or with `MAX_PHOTO_PIXELS` a photo, that is too large."""
+    if width * height > most or max(width, height) > MAX_SIDE:
+        limit = f"{most // 10**6} megapixels, and {MAX_SIDE} pixels a side"
+        raise AamtrackError(f"{name}: {width}x{height} is too large: the limit is {limit}")
 
 
 def checked_image(image: object) -> Image:
@@ -26,6 +35,7 @@ def checked_image(image: object) -> Image:
         raise AamtrackError(f"the image must be grey (height, width) or BGR (height, width, 3), not {image.shape}")
     if not (0 < image.shape[0] <= MAX_SIDE and 0 < image.shape[1] <= MAX_SIDE):
         raise AamtrackError(f"the image must have 1 to {MAX_SIDE} pixels a side, not {image.shape[:2]}")
+    check_size("the image", image.shape[1], image.shape[0], MAX_PHOTO_PIXELS)
     # A view such as rgb[:, :, ::-1] is copied once here, or else for every crop.
     return image if image.ndim == 2 or image.strides[1:] == (3, 1) else np.ascontiguousarray(image)
 

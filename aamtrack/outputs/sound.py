@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 from av.container import OutputContainer
 
-from aamtrack.sources.container import local_url
+from aamtrack.sources.container import local_url, open_container
 
 _RATE = 48_000
 _BLOCK = 1024  # samples in an AAC frame
@@ -19,7 +19,7 @@ class Sound:
 
     def __init__(self, source: Path, output: OutputContainer) -> None:
         self._path, self._output = source, output
-        self._input = av.open(local_url(source), metadata_errors="ignore")
+        self._input = open_container(local_url(source))
         self._blocks: Iterator[av.AudioFrame] | None = None
         self._samples = 0
         best = self._input.streams.best("audio")

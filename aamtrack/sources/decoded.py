@@ -1,53 +1,42 @@
 """A decoded video frame as a Picture. Pixels are converted only when, and as far as, they are asked for."""
 
+import logging
 import threading
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from aamtrack.arrays import Image
+from aamtrack.arrays import Image, check_size
+from aamtrack.sources.orientation import Orientation
+from aamtrack.sources.pixels import ArrayPicture, WhiteLevel
 
 # Formats whose first plane is 8-bit luma, which is the grey picture as it stands.
 _LUMA_FIRST = {"gray", "nv12", "nv21", "nv16", "nv24"} | {
     f"{family}{sampling}p" for family in ("yuv", "yuvj", "yuva") for sampling in (410, 411, 420, 422, 440, 444)
 }
-
-
-@dataclass(frozen=True)
-class Orientation:
-    """What a video's rotation and mirror flags ask for: a transposition, then flips."""
-
-    transpose: bool = False
-    flip_x: bool = False
-    flip_y: bool = False
-
-    @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
-        matrix = frame.side_data.get("DISPLAYMATRIX")
-        if matrix is None:
-            return cls()
-        # A stored pixel (p, q) is shown at (a p + c q, b p + d q).
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
-
-    def apply(self, image: Image) -> Image:
-        if self.transpose:
-            image = cv2.transpose(image)
-        if self.flip_x or self.flip_y:
-            axis = -1 if self.flip_x and self.flip_y else int(self.flip_x)
-            image = cv2.flip(image, axis, dst=image if self.transpose else None)
-        return image
+# Matrix coefficients, as H.273 numbers them. FFmpeg's scaler refuses all but the linear ones.
+_RGB, _BT709, _BT601, _YCGCO, _BT2020 = 0, 1, 6, 8, 9
+_LINEAR = {_RGB, _BT709, 2, 4, 5, _BT601, 7, _BT2020}
+_YCGCO_TO_BGR = np.array([[1, -1, -1, 256], [1, 1, 0, -128], [1, -1, 1, 0]], np.float32)
 
 
 class _Converters(threading.local):
     """A converter is slow to set up and not safe to share, so each thread keeps one for each format."""
 
     def __init__(self) -> None:
-        self.to_format = {"gray": VideoReformatter(), "bgr24": VideoReformatter()}
+        self._to_format = defaultdict[str, VideoReformatter](VideoReformatter)
+
+    def convert(self, frame: av.VideoFrame, name: str) -> av.VideoFrame:
+        return self._to_format[name].reformat(
+            frame, format=name, src_color_range=frame.color_range, dst_color_range="JPEG", threads=1
+        )
 
 
 _converters = _Converters()
@@ -58,18 +47,13 @@ class DecodedPicture:
     frame: av.VideoFrame
     number: int
     timestamp: float
-    orientation: Orientation = Orientation()
-
-    @property
-    def duration(self) -> float | None:
-        """The seconds for which it is shown, if the file says."""
-        ticks, tick = self.frame.duration, self.frame.time_base
-        return float(ticks * tick) if ticks > 0 and tick else None
+    orientation: Orientation = field(default_factory=Orientation)
+    duration: float | None = None  # the seconds for which it is shown, if the file says
 
     @cached_property
     def grey(self) -> Image:
         """Usually a view of the decoder's own luma plane: do not write to it."""
-        frame = self.frame if self.frame.format.name in _LUMA_FIRST else self._converted("gray")
+        frame = self.frame if self.frame.format.name in _LUMA_FIRST else _converters.convert(self.frame, "gray")
         plane = frame.planes[0]
         if plane.line_size < 0:  # stored bottom row first
             return cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY)
@@ -78,12 +62,86 @@ class DecodedPicture:
 
     @cached_property
     def bgr(self) -> Image:
-        frame = self._converted("bgr24")
+        frame = _converters.convert(self.frame, "bgr24")
         pixels = frame.to_ndarray()
         # Callers draw on these pixels, so they must not be the decoder's own.
         return np.ascontiguousarray(self.orientation.apply(pixels.copy() if frame is self.frame else pixels))
 
-    def _converted(self, name: str) -> av.VideoFrame:
-        return _converters.to_format[name].reformat(
-            self.frame, format=name, src_color_range=self.frame.color_range, dst_color_range="JPEG", threads=1
-        )
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[object, ...]]:
+        """The decoder's planes are half the size of BGR pixels. Those go only if someone may have drawn on them."""
+        frame = self.frame
+        is_packable = frame.format.name in ("yuv420p", "yuvj420p") and not (frame.width % 2 or frame.height % 2)
+        if "bgr" in vars(self) or not is_packable:
+            return ArrayPicture, (self.number, self.timestamp, self.bgr)
+        stored = frame.to_ndarray(), frame.format.name, frame.colorspace, frame.color_range
+        return _unpickled, (*stored, self.number, self.timestamp, self.orientation, self.duration)
+
+
+def _unpickled(planes: Image, name: str, colorspace: int, color_range: int, *fields: Any) -> DecodedPicture:
+    frame = av.VideoFrame.from_ndarray(planes, name)
+    frame.colorspace, frame.color_range = colorspace, color_range
+    return DecodedPicture(frame, *fields)
+
+
+class Normaliser:
+    """Makes pictures of a video's frames: upright, of the first one's size, and in a form that FFmpeg converts."""
+
+    def __init__(self, name: str, first: av.VideoFrame) -> None:
+        check_size(name, first.width, first.height)
+        self.orientation = _orientation(first)
+        self._name, self._size = name, (first.width, first.height)
+        self._scaler: VideoReformatter | None = None
+        self._level = WhiteLevel()
+
+    def picture(self, frame: av.VideoFrame, number: int, timestamp: float) -> DecodedPicture:
+        duration = float(frame.duration * frame.time_base) if frame.duration > 0 and frame.time_base else None
+        if frame.colorspace == _YCGCO:
+            frame = _from_ycgco(frame)
+        elif frame.colorspace not in _LINEAR:
+            frame.colorspace = _BT2020  # the nearest that is: the rest are for wide gamuts
+        if frame.format.name not in _LUMA_FIRST:
+            frame = self._in_8_bits(frame)
+        if (frame.width, frame.height) != self._size:
+            frame = self._resized(frame, number)
+        return DecodedPicture(frame, number, timestamp, self.orientation, duration)
+
+    def _in_8_bits(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """Grey and RGB in 16 bits may use only the lower ones. YUV cannot, since its chroma is centred."""
+        name = frame.format.name
+        if name.startswith(("gray16", "ya16")):
+            return av.VideoFrame.from_ndarray(
+                self._level.to_8_bit(_converters.convert(frame, "gray16le").to_ndarray()), "gray"
+            )
+        if name.startswith(("rgb48", "bgr48", "rgba64", "bgra64", "gbrp16", "gbrap16")):
+            return av.VideoFrame.from_ndarray(
+                self._level.to_8_bit(_converters.convert(frame, "rgb48le").to_ndarray()), "rgb24"
+            )
+        return frame
+
+    def _resized(self, frame: av.VideoFrame, number: int) -> av.VideoFrame:
+        check_size(self._name, frame.width, frame.height)
+        if self._scaler is None:
+            self._scaler = VideoReformatter()
+            order = -1 if self.orientation.transpose else 1
+            new, old = ("{}x{}".format(*size[::order]) for size in ((frame.width, frame.height), self._size))
+            logging.getLogger("aamtrack").warning(
+                "%s: the frame size changes to %s at frame %d; coordinates stay in the first frame's %s pixels",
+                *(self._name, new, number, old),
+            )
+        name = "bgr24" if frame.format.has_palette else None
+        return self._scaler.reformat(frame, *self._size, name, interpolation="BICUBIC", threads=1)
+
+
+def _orientation(frame: av.VideoFrame) -> Orientation:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    # A stored pixel (p, q) is shown at (a p + c q, b p + d q).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)
+
+
+def _from_ycgco(frame: av.VideoFrame) -> av.VideoFrame:
+    frame.colorspace = _BT601  # so that the scaler only brings the planes to full size and range
+    planes = _converters.convert(frame, "yuv444p").to_ndarray()
+    return av.VideoFrame.from_ndarray(cv2.transform(cv2.merge(list(planes)), _YCGCO_TO_BGR), "bgr24")

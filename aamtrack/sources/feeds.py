@@ -14,7 +14,8 @@ import cv2
 
 from aamtrack.errors import AamtrackError
 from aamtrack.results import Picture
-from aamtrack.sources.decoded import DecodedPicture, Orientation
+from aamtrack.sources.container import open_container
+from aamtrack.sources.decoded import Normaliser
 from aamtrack.sources.photos import ArrayPicture
 from aamtrack.sources.video import VideoFile
 
@@ -126,7 +127,7 @@ def _stream(url: str, timeout: float) -> Feed:
     # FFmpeg would study a stream for five seconds, and lose RTSP's packets to firewalls.
     options = {"analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
     try:
-        container = av.open(url, container_options=options, timeout=timeout, metadata_errors="replace")
+        container = open_container(url, options, timeout=timeout)
     except av.error.ExitError:
         raise AamtrackError(f"{name}: no picture came within {timeout:g} s") from None
     except av.FFmpegError as error:
@@ -162,7 +163,7 @@ class _StreamClock:
 def _stream_pictures(
     container: Any, stream: Any, name: str, clock: _StreamClock, timeout: float
 ) -> Generator[Picture, None, None]:
-    number, orientation = 0, None
+    number, normaliser = 0, None
     try:
         with container:
             for packet in container.demux(stream):
@@ -171,8 +172,8 @@ def _stream_pictures(
                 except av.InvalidDataError:  # networks lose packets; the next key frame mends it
                     continue
                 for frame in frames:
-                    number, orientation = number + 1, orientation or Orientation.of(frame)
-                    yield DecodedPicture(frame, number, clock.tick(frame.time), orientation)
+                    number, normaliser = number + 1, normaliser or Normaliser(name, frame)
+                    yield normaliser.picture(frame, number, clock.tick(frame.time))
     except av.error.ExitError:
         raise AamtrackError(f"{name}: it stalled: no picture came for {timeout:g} s") from None
     except av.FFmpegError as error:

@@ -6,20 +6,23 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aamtrack.errors import AamtrackError
 from aamtrack.files import files_in, natural_key
-from aamtrack.sources.sequence import ImageSequence
-from aamtrack.sources.suffixes import OVERLAY_SUFFIX, PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from aamtrack.sources.sequence import ImageSequence, PagedImage, has_pages
+from aamtrack.sources.suffixes import OVERLAY_SUFFIX, PHOTO_SUFFIXES, STDIN, VIDEO_SUFFIXES, media_in, report_unread
 from aamtrack.sources.timing import check_range
-from aamtrack.sources.video import VideoFile
+
+if TYPE_CHECKING:
+    from aamtrack.sources.video import VideoFile
 
 _COUNTER = re.compile(r"%\d*d")  # FFmpeg's way to name a sequence: frame%04d.png
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A video file, or an image sequence: `photos`, known by the `path` of their folder."""
+    """A video file, an image with several pages, or a sequence: `photos`, known by the `path` of their folder."""
 
     path: Path
     photos: tuple[Path, ...] = ()
@@ -43,11 +46,15 @@ class Recording:
 
     def open(
         self, start: float, end: float | None, fps: float, threads: int | None = None
-    ) -> VideoFile | ImageSequence:
+    ) -> "VideoFile | ImageSequence | PagedImage":
         """Its pictures. `fps` is for a sequence, which has no times of its own."""
         check_range(start, end)
+        if len(self.photos) == 1 and has_pages(self.photos[0]):
+            return PagedImage(self.photos[0], fps, start, end)
         if self.photos:
             return ImageSequence(self.photos, fps, start, end)
+        from aamtrack.sources.video import VideoFile  # FFmpeg loads only when there is a video to decode
+
         return VideoFile(self.path, start, end, threads=threads)
 
 
@@ -61,19 +68,27 @@ def find_recordings(sources: Iterable[str | Path]) -> list[Recording]:
                 photos.setdefault(file.parent, set()).add(file)
             else:
                 videos.setdefault(os.path.abspath(file), file)
-    sequences = (
-        Recording(folder if len(files) > 1 else min(files), tuple(sorted(files, key=natural_key)))
-        for folder, files in photos.items()
-    )
-    return [*map(Recording, videos.values()), *sequences]
+    recordings = list(map(Recording, videos.values()))
+    for folder, files in photos.items():
+        ordered = tuple(sorted(files, key=natural_key))
+        if len(ordered) == 1 or has_pages(ordered[0]):
+            recordings += [Recording(file, (file,)) for file in ordered]
+        else:
+            recordings.append(Recording(folder, ordered))
+    return recordings
 
 
 def _files_of(source: Path) -> list[Path]:
+    if source == STDIN:
+        return [source]
     if os.path.isdir(source):
-        videos = [file for file in files_in(source, VIDEO_SUFFIXES) if not file.name.endswith(OVERLAY_SUFFIX)]
-        if files := videos or files_in(source, PHOTO_SUFFIXES):
-            return files
-        raise AamtrackError(f"{source}: there are no videos in this folder, and no image sequence")
+        media = [file for file in media_in(source) if not file.name.endswith(OVERLAY_SUFFIX)]
+        videos = [file for file in media if file.suffix.lower() in VIDEO_SUFFIXES]
+        files = videos or [file for file in media if file.suffix.lower() in PHOTO_SUFFIXES]
+        report_unread(source, media, files)
+        if not files:
+            raise AamtrackError(f"{source}: there are no videos in this folder, and no image sequence")
+        return files
     if os.path.lexists(source):
         return [source]
     if _COUNTER.search(source.name) and os.path.isdir(source.parent):

@@ -21,7 +21,7 @@ def within(timestamp: float, start: float, end: float | None) -> bool:
     return start <= timestamp + SLACK and (end is None or timestamp + SLACK < end)
 
 
-def no_frames_between(path: Path, start: float, end: float | None, last: float) -> AamtrackError:
+def no_frames_between(path: str | Path, start: float, end: float | None, last: float) -> AamtrackError:
     if last < start:
         return AamtrackError(f"{path}: the start ({start:g} s) is after the last frame ({last:.3f} s)")
     return AamtrackError(f"{path}: there is no frame between {start:g} s and {end:g} s")

@@ -9,14 +9,16 @@ import av
 
 from aamtrack.cores import usable_cores
 from aamtrack.errors import AamtrackError
-from aamtrack.sources.container import open_video
-from aamtrack.sources.decoded import DecodedPicture, Orientation
+from aamtrack.sources.container import name_of_video, open_video
+from aamtrack.sources.decoded import DecodedPicture, Normaliser
+from aamtrack.sources.suffixes import STDIN
 from aamtrack.sources.timing import SLACK, Clock, check_range, no_frames_between, within
 from aamtrack.sources.truncation import is_cut_short
 
 _USUAL_RATE = 25.0
 _MOST_THREADS = 8  # each one holds a frame
 _MOST_HELD = 3000  # packets; a file with rarer key frames is simply decoded
+_SEAM = 3  # packets from the one that MPEG-TS marks as corrupt at a join to the key frame that follows it
 
 
 class VideoFile:
@@ -38,7 +40,7 @@ class VideoFile:
         self.rate = self._unread.rate
         self.origin = self._unread.origin  # the first frame's time on the file's own clock, which its sound shares
         aspect = float(stream.sample_aspect_ratio or 1)
-        self.pixel_aspect = 1 / aspect if self._unread.orientation.transpose else aspect
+        self.pixel_aspect = 1 / aspect if self._unread.normaliser.orientation.transpose else aspect
         seconds = (container.duration or 0) / av.time_base
         count = stream.frames or seconds * self.rate
         share = (min(end or seconds, seconds) - start) / seconds if seconds else 1
@@ -54,7 +56,7 @@ class _Reader:
     """One pass through a file."""
 
     def __init__(self, path: Path, threads: int) -> None:
-        self._path = path
+        self._path, self._name = path, name_of_video(path)
         self.container, self.stream = open_video(path)
         self._decoder = self.stream.codec_context
         # FFmpeg's own threads decode the next frames while the caller works, and they never need the GIL.
@@ -79,10 +81,12 @@ class _Reader:
                 self._first = frames
                 break
         else:
-            self.container.close()
-            raise AamtrackError(f"{path}: not one frame can be decoded; the file is damaged, or is not a video")
+            with self.container:
+                raise AamtrackError(
+                    f"{self._name}: not one frame can be decoded; {_why_undecodable(path, self.container)}"
+                )
         first = frames[0]
-        self.orientation = Orientation.of(first)
+        self.normaliser = Normaliser(self._name, first)
         self.origin = (first.best_effort_timestamp or 0) * tick
         self._packet_is_frame = (
             self.container.format.name.startswith(("mov", "matroska"))
@@ -101,21 +105,21 @@ class _Reader:
             if within(timestamp, start, end):
                 wanted += 1
                 frame.time_base = self.stream.time_base  # the last frames come without it
-                yield DecodedPicture(frame, self._count, timestamp, self.orientation)
+                yield self.normaliser.picture(frame, self._count, timestamp)
             elif timestamp > start:
                 break
         else:
-            if is_cut_short(self._path, self.stream):
+            if self._path != STDIN and is_cut_short(self._path, self.stream):
                 where = f"frame {self._count} ({self._clock.latest:.2f} s)"
-                raise AamtrackError(f"{self._path}: the video is truncated: it breaks off after {where}")
+                raise AamtrackError(f"{self._name}: the video is truncated: it breaks off after {where}")
             if self._packet_is_frame and self._last_frame < self._last_packet:
                 self._note_damage()  # a threaded decoder drops errors in the last frames without a word
         if self._damage is not None:
             raise AamtrackError(
-                f"{self._path}: the video is damaged near frame {self._damage + 1}; later ones may be spoilt or missing"
+                f"{self._name}: the video is damaged near frame {self._damage + 1}; later ones may be spoilt or missing"
             )
         if not wanted:
-            raise no_frames_between(self._path, start, end, self._clock.latest)
+            raise no_frames_between(self._name, start, end, self._clock.latest)
 
     def _frames(self, start: float) -> Iterator[av.VideoFrame]:
         while self._first:
@@ -146,8 +150,9 @@ class _Reader:
                 yield packet
 
     def _demux(self) -> Iterator[av.Packet]:
+        packets = self.container.demux(self.stream)
         try:
-            for packet in self.container.demux(self.stream):
+            for packet in self._across_joins(packets) if self.container.format.name == "mpegts" else packets:
                 self._keyed |= packet.is_keyframe
                 if packet.is_corrupt:
                     self._note_damage()
@@ -157,6 +162,20 @@ class _Reader:
                     yield packet
         except av.FFmpegError:
             self._note_damage()
+
+    def _across_joins(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """MPEG-TS marks a packet as corrupt at any break in its counter. If a key frame follows, it was only a join."""
+        doubt = position = 0
+        for packet in packets:
+            if packet.pos is not None and packet.pos < position:  # held back where the stream's number changed
+                self._note_damage()
+                continue
+            if doubt == 1 and not packet.is_keyframe:
+                self._note_damage()
+            doubt = 0 if packet.is_keyframe else max(doubt - 1, 0)
+            doubt, position = doubt or _SEAM * packet.is_corrupt, packet.pos or position
+            packet.is_corrupt = False
+            yield packet
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """The frames that are ready after this packet. None asks for all that remain."""
@@ -175,3 +194,9 @@ class _Reader:
         # A capture of a broadcast may begin between key frames, which is no damage.
         if self._damage is None and self._keyed:
             self._damage = self._count
+
+
+def _why_undecodable(path: Path, container: av.container.InputContainer) -> str:
+    if container.format.name.startswith("mov") and (path == STDIN or not path.is_file()):
+        return "an MP4 or MOV with its index at the end cannot come through a pipe, so name the file"
+    return "the file is damaged, or is not a video"
