@@ -54,10 +54,15 @@ class HeadModel:
         views[:, 3] = np.isin(range(POINTS), RIGID) / _RIGID_ERROR**2 if self.errors is None else self.errors**-2.0
         return views
 
+    @property
+    def modes(self) -> Floats:
+        """The expressions, then the identities."""
+        parts = [modes for modes in (self.expressions, self.identities) if modes is not None]
+        return np.concatenate([np.zeros((0, POINTS, 3)), *parts])
+
     @cached_property
     def _modes(self) -> Floats:
-        modes = [modes for modes in (self.expressions, self.identities) if modes is not None]
-        return np.concatenate([np.zeros((0, POINTS, 3)), *modes]).transpose(0, 2, 1).astype(np.float32, order="C")
+        return self.modes.transpose(0, 2, 1).astype(np.float32, order="C")
 
     def fit(
         self, landmarks: Shape, lens: Intrinsics, visibility: Floats = _ALL_VISIBLE, identity: Floats | None = None
