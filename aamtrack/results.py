@@ -14,9 +14,9 @@ from aamtrack.geometry.camera import Intrinsics as Intrinsics
 from aamtrack.geometry.camera import Pose as Pose
 from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import bounds
-from aamtrack.measures import action_units, blendshapes, crop, gaze, openings, visibility
+from aamtrack.measures import action_units, blendshapes, crop, expression, gaze, openings, visibility
 from aamtrack.measures.memory import History, Memory
-from aamtrack.measures.observation import Observation, Reading
+from aamtrack.measures.observation import Observation, Reading, steadied
 from aamtrack.model.aam import Model
 from aamtrack.model.adaptive_texture import redraw_person
 from aamtrack.model.head import HeadFit
@@ -116,12 +116,24 @@ class Face:
     @cached_property
     def _visibility(self) -> Floats:
         if self._fitted_visibility is None and self._head:
-            return self._in_frame * visibility.facing(self._head.yaw)
-        return self._in_frame.copy()
+            return visibility.visibility(self._seen, self._in_frame, self._head.yaw)
+        return self._in_frame
 
     @cached_property
     def _shown(self) -> Floats:
         return visibility.parts_in_view(self._visibility)
+
+    @cached_property
+    def _signals(self) -> Floats | None:
+        return steadied(self._history.recent) if self.reading and self._history else None
+
+    @cached_property
+    def _expression(self) -> tuple[Floats, Floats, Floats] | None:
+        """The expression's features, those of the person at rest, and the action units of each side."""
+        if self._signals is None or self._head is None or self._history is None:
+            return None
+        values, rest = expression.features(self._signals, self._head.frontal), self._history.rest
+        return values, rest, action_units.action_units(values, rest, self._shown)
 
     @property
     def box(self) -> Box:
@@ -151,9 +163,9 @@ class Face:
     @cached_property
     def gaze(self) -> Floats | None:
         """(2, 3) each eye's direction, of length 1, in the camera's axes. NaN for an eye that is shut."""
-        if self.reading is None or self.eye_opening is None:
+        if self._signals is None or self.eye_opening is None:
             return None
-        return gaze.gaze(self._seen, self.reading, self.eye_opening)
+        return gaze.gaze(self._seen, self._signals, self.eye_opening)
 
     @property
     def gaze_angles(self) -> tuple[float, float] | None:
@@ -163,21 +175,23 @@ class Face:
     @cached_property
     def irises(self) -> Floats | None:
         """(2, 2) each iris's centre, in pixels. NaN for an eye that is shut."""
-        if self.reading is None or self.eye_opening is None:
+        if self._signals is None or self.eye_opening is None:
             return None
-        return gaze.irises(self.reading, self.eye_opening)
+        return gaze.irises(self._seen, self._signals, self.eye_opening)
 
     @cached_property
     def blendshapes(self) -> dict[str, float] | None:
         """From 0 to 1, by ARKit's names."""
-        if self.reading is None:
+        if self._expression is None:
             return None
-        return dict(zip(blendshapes.NAMES, blendshapes.blendshapes(self.reading).tolist(), strict=True))
+        values, rest, units = self._expression
+        shapes = blendshapes.blendshapes(values, rest, self._shown, units)
+        return dict(zip(blendshapes.NAMES, shapes.tolist(), strict=True))
 
     @cached_property
     def action_units(self) -> dict[str, float] | None:
         """From 0 to 5, by OpenFace's names: "AU01_r" and so on."""
-        return None if self.reading is None else dict.fromkeys(action_units.NAMES, float("nan"))
+        return self._expression and dict(zip(action_units.NAMES, self._expression[2][2].tolist(), strict=True))
 
     def crop(self, image: Image, size: int = 256) -> Image:
         """An upright, square picture of the face, given the frame that it was found in."""

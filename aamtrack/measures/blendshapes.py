@@ -1,20 +1,27 @@
-"""Blendshapes, by ARKit's names. Left and right are the person's own."""
+"""Blendshapes, by ARKit's names, from 0 at rest to 1 at full strength. Left and right are the person's own."""
 
 import math
 
 import numpy as np
 
 from aamtrack.arrays import Floats
+from aamtrack.kernels.measures import stretch
+from aamtrack.measures import action_units
+from aamtrack.measures.expression import PARTS, RANGES, READ, SIDES, stem_of
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import Reading, has_reading
+from aamtrack.measures.observation import has_reading
 
-_STEMS = """browDown* browInnerUp browOuterUp* cheekPuff cheekSquint* eyeBlink* eyeLookDown* eyeLookIn* eyeLookOut*
-eyeLookUp* eyeSquint* eyeWide* jawForward jawLeft jawOpen jawRight mouthClose mouthDimple* mouthFrown* mouthFunnel
-mouthLeft mouthLowerDown* mouthPress* mouthPucker mouthRight mouthRollLower mouthRollUpper mouthShrugLower
-mouthShrugUpper mouthSmile* mouthStretch* mouthUpperUp* noseSneer*"""
-READ = sorted({stem.replace("*", side) for stem in _STEMS.split() for side in ("Left", "Right")})
-NAMES = tuple(name for name in READ if name not in ("cheekPuff", "jawForward"))
+LEFT_OUT = ("cheekPuff", "jawForward", "tongueOut")  # neither the network nor the landmarks show them
+NAMES = tuple(name for name in READ if name not in LEFT_OUT)
 _KEPT = np.array([READ.index(name) for name in NAMES])
+_FULL = np.array([RANGES[stem_of(name)][1] for name in READ])
+# The network never sees these, so each is its side of an action unit that the landmarks show.
+_DERIVED = {"cheekSquint": "AU06_r", "noseSneer": "AU09_r"}
+_FULL_INTENSITY = 4.0
+_TARGETS = np.array([NAMES.index(stem + side) for side in SIDES for stem in _DERIVED])
+_SOURCES = np.array(
+    [side * len(action_units.NAMES) + action_units.NAMES.index(unit) for side in (0, 1) for unit in _DERIVED.values()]
+)
 
 GROUP = Group(
     "blendshapes",
@@ -24,5 +31,9 @@ GROUP = Group(
 )
 
 
-def blendshapes(reading: Reading) -> Floats:
-    return reading.blendshapes[_KEPT]
+def blendshapes(values: Floats, rest: Floats, shown: Floats, units: Floats) -> Floats:
+    """The NAMES' values, from the expression's features, those at rest, and the action units of each side."""
+    result = np.empty(len(NAMES))
+    stretch(values, rest, _FULL, shown[PARTS], _KEPT, result)
+    result[_TARGETS] = np.minimum(units.take(_SOURCES) / _FULL_INTENSITY, 1.0)
+    return result

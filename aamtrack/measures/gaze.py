@@ -3,12 +3,10 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from aamtrack.arrays import Floats
-from aamtrack.kernels.measures import aim_eyes
+from aamtrack.kernels.measures import aim_eyes, eye_offsets
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import Observation, Reading, has_reading
+from aamtrack.measures.observation import GAZE, IRISES, Observation, has_reading
 
 COLUMNS = {
     **{f"gaze_{eye}_{axis}": 4 for eye in (0, 1) for axis in "xyz"},
@@ -18,15 +16,18 @@ COLUMNS = {
 _SHUT = 0.13  # an eye's gap over its width
 
 
-def gaze(seen: Observation, reading: Reading, openings: tuple[float, float]) -> Floats:
+def gaze(seen: Observation, signals: Floats, openings: tuple[float, float]) -> Floats:
     """(2, 3) unit vectors in the camera's axes."""
-    vectors = np.array(reading.gaze, float)
+    vectors = signals[GAZE].reshape(2, 3).copy()
     aim_eyes(seen.landmarks, seen.intrinsics.pinhole, vectors)
     return _of_open_eyes(vectors, openings)
 
 
-def irises(reading: Reading, openings: tuple[float, float]) -> Floats:
-    return _of_open_eyes(np.array(reading.irises, float), openings)
+def irises(seen: Observation, signals: Floats, openings: tuple[float, float]) -> Floats:
+    """(2, 2) pixels."""
+    places = signals[IRISES].copy()
+    eye_offsets(seen.landmarks, places, True)
+    return _of_open_eyes(places.reshape(2, 2), openings)
 
 
 def gaze_angles(vectors: Floats) -> tuple[float, float]:

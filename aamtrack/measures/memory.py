@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from aamtrack.arrays import Floats
+from aamtrack.measures.expression import features, own_rest, rest_evidence
 from aamtrack.measures.observation import Observation
 from aamtrack.measures.pose import identity_evidence, own_identity
-from aamtrack.measures.visibility import in_frame
+from aamtrack.measures.visibility import in_frame, parts_in_view, visibility
 from aamtrack.model.aam import Model
 from aamtrack.model.head import HeadFit, HeadModel
 
@@ -33,6 +34,12 @@ class Keyframe:
     def identity_evidence(self) -> Floats:
         return identity_evidence(self._fit.identity, self._fit.precision)
 
+    @cached_property
+    def rest_evidence(self) -> Floats:
+        seen, fit = self._seen, self._fit
+        shown = parts_in_view(visibility(seen, in_frame(seen), fit.yaw))
+        return rest_evidence(features(seen.signals, fit.frontal), shown, fit.yaw)
+
 
 class Person:
     """What some keyframes together say of the person."""
@@ -43,6 +50,10 @@ class Person:
     @cached_property
     def identity(self) -> Floats:
         return own_identity([keyframe.identity_evidence for keyframe in self.keyframes])
+
+    @cached_property
+    def rest(self) -> Floats:
+        return own_rest([keyframe.rest_evidence for keyframe in self.keyframes])
 
 
 class History(NamedTuple):
@@ -57,6 +68,11 @@ class History(NamedTuple):
     def identity(self) -> Floats:
         before = self.before.identity
         return before + self.progress * (self.after.identity - before)
+
+    @property
+    def rest(self) -> Floats:
+        before = self.before.rest
+        return before + self.progress * (self.after.rest - before)
 
 
 class Memory:

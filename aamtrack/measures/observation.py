@@ -1,10 +1,21 @@
 """What the measures are computed from."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.camera import Intrinsics
+from aamtrack.kernels.measures import eye_offsets, steady
 from aamtrack.model.aam import Model
+
+# The parts of a row of `Observation.signals`, and the noise in each.
+BLENDSHAPES, GAZE, IRISES = slice(0, 51), slice(51, 57), slice(57, 61)
+_NOISE = np.array([0.05] * 51 + [0.04] * 6 + [0.008] * 4)
+_FADE = 0.1  # seconds
 
 
 class Reading(Protocol):
@@ -20,7 +31,8 @@ class Reading(Protocol):
     def blendshapes(self) -> Floats: ...  # (51,) on the Face Landmarker's scale, in alphabetical order
 
 
-class Observation(NamedTuple):
+@dataclass(eq=False)
+class Observation:
     """One face in one frame."""
 
     landmarks: Shape  # float64
@@ -28,6 +40,23 @@ class Observation(NamedTuple):
     reading: Reading | None
     timestamp: float
     intrinsics: Intrinsics
+
+    @cached_property
+    def signals(self) -> Floats:
+        """The reading as one row, with the irises as offsets from their eyes, and then the timestamp."""
+        row = np.full(IRISES.stop + 1, np.nan)
+        if reading := self.reading:
+            row[BLENDSHAPES], row[GAZE], row[IRISES] = reading.blendshapes, reading.gaze.ravel(), reading.irises.ravel()
+            eye_offsets(self.landmarks, row[IRISES], False)
+        row[-1] = self.timestamp
+        return row
+
+
+def steadied(recent: Sequence[Observation]) -> Floats:
+    """The first observation's signals, each averaged with those earlier values that differ from it only by noise."""
+    rows = np.array([seen.signals for seen in recent])
+    steady(rows, _NOISE, _FADE)
+    return rows[0]
 
 
 def has_head(model: Model) -> bool:

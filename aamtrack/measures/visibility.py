@@ -1,5 +1,7 @@
 """Which landmarks, and which parts of a face, are in plain view."""
 
+import math
+
 import numpy as np
 
 from aamtrack.arrays import Floats
@@ -8,20 +10,20 @@ from aamtrack.kernels.measures import within_frame
 from aamtrack.measures.group import Group
 from aamtrack.measures.observation import Observation
 
-# Sides are the person's own. A part is hidden when its points' mean visibility is under _HIDDEN.
-RIGHT_EYE, LEFT_EYE, RIGHT_BROW, LEFT_BROW, RIGHT_LIPS, LEFT_LIPS, NOSE, MOUTH = range(8)
+# Sides are the person's own. A part is hidden when its points' mean visibility is under its threshold.
+RIGHT_EYE, LEFT_EYE, NOSE, RIGHT_BROW, LEFT_BROW, _RIGHT_LIPS, _LEFT_LIPS, BROWS, MOUTH = range(9)
 _PARTS = (
-    range(36, 42),
-    range(42, 48),
-    range(18, 22),
-    range(22, 26),
-    (48, 49, 50, 58, 59, 60, 61, 67),
-    (52, 53, 54, 55, 56, 63, 64, 65),
-    range(28, 36),
-    range(48, 68),
+    (range(36, 42), 0.5),
+    (range(42, 48), 0.5),
+    (range(29, 36), 0.4),
+    (range(18, 22), 0.25),  # a brow shows through a fringe
+    (range(22, 26), 0.25),
+    ((48, 49, 50, 58, 59, 60, 61, 67), 0.5),
+    ((52, 53, 54, 55, 56, 63, 64, 65), 0.5),
+    ((), 1.0),
+    ((), 1.0),
 )
-_MEANS = np.array([np.isin(range(68), part) / len(part) for part in _PARTS])
-_HIDDEN = 0.5
+_SHARES = np.array([np.isin(range(68), points) / max(len(points) * least, 1e-9) for points, least in _PARTS])
 
 # Degrees of yaw toward the picture's left at which each landmark goes out of view.
 _LIMITS = np.full(68, 180.0)
@@ -31,6 +33,7 @@ _LIMITS[[31, 32]] = 45, 60
 _LIMITS[36:42] = 52, 58, 58, 50, 58, 58
 _LIMITS[[48, 49, 50, 58, 59, 60, 61, 67]] = 52, 62, 75, 72, 62, 55, 72, 72
 _SOFTNESS = 7.0  # degrees
+_LIMITS_LEFT, _LIMITS_RIGHT = np.exp(-_LIMITS / _SOFTNESS), np.exp(-_LIMITS[MIRRORED] / _SOFTNESS)
 
 GROUP = Group(
     "visibility", lambda model: {f"visibility_{i}": 3 for i in range(model.n_landmarks)}, lambda face: face.visibility
@@ -44,14 +47,15 @@ def in_frame(seen: Observation) -> Floats:
     return visibility
 
 
-def facing(yaw: float) -> Floats:
-    """The probability that the head itself does not hide each landmark, at this yaw from the line of sight."""
-    limits = _LIMITS if yaw > 0 else _LIMITS[MIRRORED]
-    return 1 / (1 + np.exp((abs(np.degrees(yaw)) - limits) / _SOFTNESS))
+def visibility(seen: Observation, framed: Floats, yaw: float) -> Floats:
+    """`in_frame`'s result. If the fit gave no visibilities, also the chance that the head's own turn hides no point."""
+    if seen.visibility is not None:
+        return framed
+    return framed / (1 + (_LIMITS_LEFT if yaw > 0 else _LIMITS_RIGHT) * math.exp(abs(math.degrees(yaw)) / _SOFTNESS))
 
 
 def parts_in_view(visibility: Floats) -> Floats:
     """A flag for each of RIGHT_EYE to MOUTH. One side of the lips is enough for the mouth, as in a profile."""
-    shown = _MEANS.dot(visibility) >= _HIDDEN
-    shown[MOUTH] = shown[RIGHT_LIPS] or shown[LEFT_LIPS]
+    shown = _SHARES.dot(visibility) >= 1
+    shown[BROWS], shown[MOUTH] = shown[RIGHT_BROW] or shown[LEFT_BROW], shown[_RIGHT_LIPS] or shown[_LEFT_LIPS]
     return shown

@@ -47,6 +47,14 @@ class HeadModel:
     slides: Floats | None = None  # (steps, 68, 3) mm that each landmark moves over the face, as the jaw's outline does
     errors: Floats | None = None  # (steps, 68) mm: the standard deviation of what the modes leave unexplained
 
+    def __post_init__(self) -> None:
+        """The kernel checks no bounds."""
+        stacks = [stack for stack in (self.expressions, self.identities, self.slides) if stack is not None]
+        steps = 3 if self.slides is None else len(self.slides)
+        has_errors = self.errors is None or (self.errors.shape == (steps, POINTS) and self.errors.min() > 0)
+        if not (has_errors and steps > 1 and {self.points.shape, *(s.shape[1:] for s in stacks)} == {(POINTS, 3)}):
+            raise ValueError("the head's arrays do not fit together")
+
     @cached_property
     def _views(self) -> Floats:
         views = np.zeros((3 if self.slides is None else len(self.slides), 4, POINTS), np.float32)

@@ -20,10 +20,12 @@ _MOST_SHAPES = 2500
 _FEWEST_SHAPES = 200
 _LEAST_TURN = np.radians(8)  # the least spread of yaw that shows depth through the differences between people
 
-_IDENTITIES, _EXPRESSIONS = 20, 10  # modes
+_IDENTITIES, _EXPRESSIONS = 14, 8  # modes
+_SPREAD = 0.65  # of the kit's modes: held-out poses are best with a prior this much tighter
 _KNOTS = np.linspace(-np.pi / 2, np.pi / 2, 13)  # of yaw
 _ACTIVE = 0.2  # the chance that each of the kit's expressions shows in a face
-_JAW_STIFFNESS, _INNER_STIFFNESS = 3.0, 300.0  # in labels: how far a slide is held to that at the next knot
+_JAW_STIFFNESS, _INNER_STIFFNESS = 3.0, 60.0  # in labels: how far a slide is held to that at the next knot
+_JAW_DOUBT = 2.0  # neighbours on the jaw err together, so each counts for less
 _UNLABELLED_ERROR = 8.0  # mm
 _FAR = Intrinsics(1, 1, focal=1e5)  # nearly orthographic, as the labels' rotations are
 
@@ -128,9 +130,9 @@ def kit_head(neutral: Floats, identities: Floats, expressions: Floats, names: li
 
 
 def _principal(modes: Floats, count: int) -> Floats:
-    """The `count` modes whose covariance is nearest to that of all."""
+    """The `count` modes whose covariance is nearest to that of all, tightened."""
     _, spreads, directions = np.linalg.svd(modes.reshape(len(modes), -1), full_matrices=False)
-    return (spreads[:count, None] * directions[:count]).reshape(-1, 68, 3)
+    return (_SPREAD * spreads[:count, None] * directions[:count]).reshape(-1, 68, 3)
 
 
 def adapted_head(head: HeadModel, shapes: Floats, rotations: Floats) -> HeadModel:
@@ -174,6 +176,7 @@ def adapted_head(head: HeadModel, shapes: Floats, rotations: Floats) -> HeadMode
         front = views[len(_KNOTS) // 2]
         views = (views - front.mean(axis=0)) * EYE_SPAN / _eye_span(front.T)
     points = views[len(_KNOTS) // 2]
+    errors[:, : _INNER.start] *= _JAW_DOUBT
     return replace(head, points=points, slides=views - points, errors=errors)
 
 

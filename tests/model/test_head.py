@@ -136,8 +136,8 @@ def test_openings_are_gap_over_width_at_any_roll(roll, aspect):
     points[36:42] = [(0, 0), (10, -3), (20, -6), (30, 0), (20, 6), (10, 3)]
     points[42:48] = [(0, 0), (10, 1), (20, 1), (30, 0), (22, -1), (12, -1)]  # crossed lids are shut
     points[60:68] = [(0, 0), (10, -5), (20, -5), (30, -5), (40, 0), (30, 15), (20, 15), (10, 15)]
-    seen = points @ cv2.getRotationMatrix2D((0, 0), roll, 3)[:, :2] / (aspect, 1)
-    face = dataclasses.replace(face, landmarks=seen, intrinsics=Intrinsics(640, 480, aspect))
+    seen = points @ cv2.getRotationMatrix2D((0, 0), roll, 0.5)[:, :2] / (aspect, 1) + (300, 240)
+    face = dataclasses.replace(face, landmarks=seen, intrinsics=Intrinsics(640, 480, aspect), visibility=np.ones(68))
     assert (*face.eye_opening, face.mouth_opening) == pytest.approx((0.3, 0, 0.5))
 
 
