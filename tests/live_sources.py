@@ -9,22 +9,24 @@ import cv2
 
 
 @contextmanager
-def serving(respond):
-    """The URL of a server on loopback, which calls `respond(request, stopping)`."""
+def serving(respond, context=None):
+    """The URL of a server on loopback, which calls `respond(request, stopping)`. An SSL context makes it HTTPS."""
     stopping = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            with suppress(ConnectionError):
+            with suppress(OSError):
                 respond(self, stopping)
 
         def log_message(self, *_):
             """Keep quiet."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if context:
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/stream"
+            yield f"http{'s' if context else ''}://127.0.0.1:{server.server_port}/stream"
         finally:
             stopping.set()
             server.shutdown()

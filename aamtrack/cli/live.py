@@ -42,8 +42,12 @@ def live(
     ] = None,
     duration: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long.")] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="Give up when no picture comes for this long.")
+        float, typer.Option(metavar="SECONDS", help="The silence after which a source counts as lost.")
     ] = 5.0,
+    reconnect: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Try a lost source again for this long; 0 ends the run at once.")
+    ] = 60.0,
+    insecure: Annotated[bool, typer.Option("--insecure", help="Accept any certificate from a stream.")] = False,
     model: options.Model = None,
     fitter: options.Fitter = None,
     direction: options.Direction = options.DIRECTION,
@@ -59,6 +63,8 @@ def live(
     for name, value in {"fps": fps, "budget": budget, "duration": duration, "timeout": timeout}.items():
         if value is not None and not 0 < value < _LARGEST:
             raise AamtrackError(f"--{name} must be above 0 and below {_LARGEST:.0f}, not {value:g}")
+    if not reconnect >= 0:
+        raise AamtrackError(f"--reconnect must be 0 or more, not {reconnect:g}")
     frame_size = None if size is None else _frame_size(size)
     keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
 
@@ -67,13 +73,14 @@ def live(
     from aamtrack.live.session import Session
     from aamtrack.model.storage import load_model
     from aamtrack.outputs.opentrack import OpentrackSender
-    from aamtrack.outputs.video_writer import check_video_name
+    from aamtrack.sources.addresses import is_camera, local_file
     from aamtrack.sources.camera import Camera
-    from aamtrack.sources.feeds import is_camera, local_file
     from aamtrack.tracking.tracker import Tracker
 
     options.claim_outputs([video], [local_file(source), *options.tracker_inputs(model, init)], overwrite, csv=csv)
     if video:
+        from aamtrack.outputs.video_writer import check_video_name
+
         check_video_name(video)
     if load_model(model).head is None and opentrack is not None:
         raise AamtrackError(f"{model}: this model gives no head pose to send to opentrack")
@@ -90,7 +97,8 @@ def live(
             from aamtrack.live import screen, window
 
             stack.enter_context(screen.display("add --no-window to run without one"))
-        camera = stack.enter_context(Camera(source, size=frame_size, rate=fps, timeout=timeout))
+        camera = Camera(source, size=frame_size, rate=fps, timeout=timeout, reconnect=reconnect, verify=not insecure)
+        stack.enter_context(camera)
         tracker = Tracker(**keywords, smooth=not no_smooth, pixel_aspect=camera.pixel_aspect, background_scans=True)
         stack.callback(tracker.close)
         loop = LiveLoop(camera, tracker, budget=budget and budget / 1000, duration=duration)

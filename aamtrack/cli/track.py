@@ -15,7 +15,7 @@ from aamtrack.errors import AamtrackError
 
 def track(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE", help="Videos, folders of videos, or an image sequence.")
+        list[str], typer.Argument(metavar="SOURCE", help="Videos, folders of videos, an image sequence, or -.")
     ],
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="The tracks; - is standard output.")] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE", help="The overlay video: .mp4, .mov or .mkv.")] = None,
@@ -51,7 +51,13 @@ def track(
     """
     for source in sources:
         if not os.path.exists(source) and (source.isdigit() or "://" in source):
-            raise AamtrackError(f"{source}: no such file; for a camera or a stream, use `aamtrack live`")
+            from aamtrack.sources.addresses import name_of
+
+            raise AamtrackError(f"{name_of(source)}: no such file; for a camera or a stream, use `aamtrack live`")
+    if "-" in sources:
+        if len(sources) > 1 or out_dir or overlay or resume or scheduler:
+            raise AamtrackError("standard input is tracked alone, to standard output or to --csv and --video")
+        csv = csv if csv or video else Path("-")
     if (csv or video) and (out_dir or overlay or resume or scheduler):
         raise AamtrackError("--csv and --video do not go with --out-dir, --overlay, --resume or --scheduler")
     first, last = _seconds("--start", start) or 0.0, _seconds("--end", end)
@@ -70,7 +76,7 @@ def track(
     keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
     settings = Settings(keywords | {"smooth": not no_smooth}, first, last, fps, format, appearance)
     recordings = find_recordings(sources)
-    if len(recordings) == 1:
+    if len(recordings) == 1 and sources != ["-"]:
         check_input(recordings[0].files[0])
     if csv or video:
         if len(recordings) > 1:

@@ -17,8 +17,8 @@ from aamtrack.tracking.tracker import Tracker
 class LiveLoop:
     """Iterate it to track an open camera's newest frames, each within `budget` seconds if trimming can do it.
 
-    It ends with the source, or after `duration` seconds of it.
-    Other threads may set `fitter` and call `redetect`; both take effect between frames.
+    It ends with the source, or after `duration` seconds of it. While the source is lost, frames are black and
+    have no faces. Other threads may set `fitter` and call `redetect`; both take effect between frames.
     """
 
     def __init__(
@@ -46,9 +46,13 @@ class LiveLoop:
 
     def __iter__(self) -> Iterator[Frame]:
         tracker = self._tracker
-        for picture in self.camera:
+        for picture in self.camera.pictures(blanks=True):
             if self._duration is not None and picture.timestamp >= self._duration:
                 return
+            if picture.is_blank:
+                self.statistics.dropped += len(picture.dropped) + 1
+                yield Frame(picture, [])
+                continue
             if tracker.fitter != self.fitter:
                 tracker.fitter = self.fitter
             if self._redetect:

@@ -10,7 +10,6 @@ from aamtrack.model.aam import Model
 from aamtrack.outputs.background import in_background
 from aamtrack.outputs.csv_writer import TracksWriter
 from aamtrack.outputs.overlay import Appearance, draw_overlay
-from aamtrack.outputs.video_writer import VideoWriter
 from aamtrack.results import Frame
 from aamtrack.sources.camera import Camera, LivePicture
 
@@ -36,6 +35,8 @@ def csv_recorder(path: Path, model: Model) -> Iterator[Sink]:
 @contextmanager
 def video_recorder(path: Path, camera: Camera, appearance: Appearance) -> Iterator[Sink]:
     """Draws and encodes on its own thread. An encoder that falls behind costs the video frames, never the tracks."""
+    from aamtrack.outputs.video_writer import VideoWriter  # FFmpeg loads only when it is needed
+
     room, left_out = threading.Semaphore(_BACKLOG), 0
     with VideoWriter(path, rate=camera.rate, pixel_aspect=camera.pixel_aspect) as writer:
 
@@ -49,6 +50,8 @@ def video_recorder(path: Path, camera: Camera, appearance: Appearance) -> Iterat
 
         def record(frame: Frame) -> None:
             nonlocal left_out
+            if isinstance(frame.picture, LivePicture) and frame.picture.is_blank:
+                return
             if room.acquire(blocking=False):
                 submit(frame)
             else:

@@ -25,7 +25,7 @@ class Sound:
         best = self._input.streams.best("audio")
         self._track = best if isinstance(best, av.AudioStream) and best.codec_context else None
         if self._track:
-            self._layout = "mono" if self._track.channels == 1 else "stereo"
+            self._layout = "mono" if self._track.codec_context.channels == 1 else "stereo"
             self._stream = output.add_stream("aac", _RATE, {"aac_coder": "fast"}, layout=self._layout, bit_rate=160_000)
 
     def write(self, origin: float, seconds: float) -> None:

@@ -1,6 +1,7 @@
 """Opening a video file."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from aamtrack.sources.suffixes import STDIN
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw a text file as a film
 # PyAV 18 fails on tags that are not UTF-8 unless it is told otherwise. Later versions have no such option.
 _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+# Options are given before the format is known, so some never apply.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 
 def local_url(path: Path) -> str:

@@ -1,9 +1,11 @@
 import os
+import pickle
 import socket
 import sys
 import threading
 import time
 from itertools import islice
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -13,8 +15,10 @@ from live_sources import FakeWebcam, ip_camera, serving
 
 import aamtrack
 from aamtrack import AamtrackError
-from aamtrack.sources import feeds
+from aamtrack.sources import camera as capture
+from aamtrack.sources import webcam as webcams
 from aamtrack.sources.camera import Camera, is_live
+from aamtrack.sources.stream import open_stream
 
 IMAGE = np.full((48, 64, 3), 90, np.uint8)
 
@@ -49,7 +53,8 @@ def clip(tmp_path):
 def webcam(monkeypatch):
     fake = FakeWebcam(IMAGE)
     monkeypatch.setattr(cv2, "VideoCapture", lambda *_: fake)
-    monkeypatch.setattr(feeds, "_CAMERA_PATIENCE", 0.1)
+    monkeypatch.setattr(webcams, "POWER_UP", 0.1)
+    monkeypatch.setattr(capture, "_RETRY", 0.05)
     yield fake
     fake.awake.set()
 
@@ -129,19 +134,68 @@ def test_a_camera_that_does_not_open_says_why(webcam, monkeypatch, exists, allow
 
 def test_a_camera_that_opens_but_gives_nothing_is_called_busy(webcam):
     webcam.works = False
-    with pytest.raises(AamtrackError, match="busy"), Camera(0):
+    with pytest.raises(AamtrackError, match="busy"), Camera(0, timeout=0.1):
         pass
     assert webcam.released.wait(10)
 
 
 def test_an_unplugged_camera(webcam):
-    with Camera(0) as camera, pytest.raises(AamtrackError, match=r"camera 0: .*unplugged"):
+    with (
+        Camera(0, timeout=0.1, reconnect=0.3) as camera,
+        pytest.raises(AamtrackError, match=r"camera 0: .*unplugged; it did not come back within 0\.3 s"),
+    ):
         for _ in camera:
             webcam.works = False
 
 
-def test_a_driver_that_hangs_does_not_hang_the_reader(webcam):
-    with Camera(0, timeout=0.3) as camera, pytest.raises(AamtrackError, match="stalled"):
+def test_a_camera_that_comes_back_in_another_mode_goes_on_with_every_frame_counted(webcam):
+    pictures, returned = [], False
+    with Camera(0, timeout=0.2) as camera:
+        for picture in camera.pictures(blanks=True):
+            pictures.append(picture)
+            returned |= picture.is_blank and picture.timestamp > 0.5
+            webcam.works, webcam.image = returned, cv2.resize(IMAGE, (128, 96))
+            if returned and not picture.is_blank:
+                break
+    stamps = every_timestamp(pictures)
+    assert len(stamps) == pictures[-1].number and (np.diff(stamps) > 0).all()
+    assert stamps[-1] == pytest.approx(pictures[-1].captured - pictures[0].captured, abs=0.1)
+    assert len(stamps) >= 30 * stamps[-1] - 2 and np.array_equal(pictures[-1].bgr, IMAGE)
+    assert pickle.loads(pickle.dumps(pictures[-1])).grey.shape == IMAGE.shape[:2]
+
+
+def test_a_camera_whose_first_reads_fail_slowly_is_waited_for(webcam, monkeypatch):
+    read, failures = webcam.read, [1.1]
+    monkeypatch.setattr(webcam, "read", lambda: (time.sleep(failures.pop()), None) if failures else read())
+    with Camera(0) as camera:
+        assert np.array_equal(camera.first.bgr, IMAGE)
+
+
+def test_macos_is_asked_on_the_main_thread_until_it_allows(webcam, monkeypatch, caplog):
+    threads = []
+
+    def open_camera(*_):
+        threads.append(threading.current_thread())
+        webcam.opens = len(threads) > 2
+        return webcam
+
+    monkeypatch.setattr(webcams, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(webcams, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(cv2, "VideoCapture", open_camera)
+    with Camera(0):
+        assert threads[:3] == [threading.main_thread()] * 3 and len(caplog.messages) == 1
+
+
+def test_mjpg_is_asked_for_before_and_after_the_mode(webcam, monkeypatch):
+    order = []
+    monkeypatch.setattr(webcam, "set", lambda name, _: order.append(name))
+    with Camera(0, size=(1280, 720), rate=60):
+        assert order[0] == order[-1] == cv2.CAP_PROP_FOURCC and order[-2] == cv2.CAP_PROP_FPS
+
+
+def test_a_driver_that_hangs_does_not_hang_the_reader(webcam, monkeypatch):
+    monkeypatch.setattr(capture, "_DRIVER_SLACK", 0.2)
+    with Camera(0, timeout=0.3, reconnect=0.1) as camera, pytest.raises(AamtrackError, match="stalled"):
         for _ in camera:
             webcam.awake.clear()
 
@@ -157,7 +211,7 @@ def test_an_ip_camera_is_timed_by_arrival_and_a_stall_is_reported():
     hang, pictures = threading.Event(), []
     with (
         serving(ip_camera(IMAGE, hang, rate=10)) as url,
-        Camera(url, timeout=2) as camera,
+        Camera(url, timeout=2, reconnect=0) as camera,
         pytest.raises(AamtrackError, match="stalled: no picture came for 2 s"),
     ):
         for picture in camera:
@@ -181,7 +235,7 @@ def test_time_keeps_rising_when_a_streams_clock_restarts_and_a_hang_up_is_report
     with serving(sending(counting_clip(tmp_path / "clip.ts").read_bytes() * 2, as_file=False)) as url:
         stamps = []
         with pytest.raises(AamtrackError, match="the stream broke off"):
-            for picture in feeds.open_feed(url, None, None, 10).pictures:
+            for picture in open_stream(url, 10, 0, True).pictures:
                 stamps.append(picture.timestamp)
     steps = np.diff(stamps)
     assert len(steps) > 45 and (steps > 0).all() and np.median(steps) == pytest.approx(0.02)
@@ -196,7 +250,7 @@ def test_time_keeps_rising_when_a_streams_clock_restarts_and_a_hang_up_is_report
     ],
 )
 def test_a_bad_stream_is_named_without_its_password(respond, message):
-    with serving(respond) as url, pytest.raises(AamtrackError, match=f"^{url}: {message}"):
+    with serving(respond) as url, pytest.raises(AamtrackError, match=f"^{url.removesuffix('/stream')}: {message}"):
         Camera(url.replace("//", "//me:secret@") + "?key=secret", timeout=1).__enter__()
 
 

@@ -103,13 +103,15 @@ def test_ctrl_c_or_a_closed_terminal_ends_a_run_well(tmp_path, stream, name):
 
 def test_a_stalled_stream_is_an_error_that_keeps_the_recordings(tmp_path, stream):
     url, hang = stream
-    with running(tmp_path, url, "--no-window", "--timeout", 2, *RECORD) as process:
+    with running(tmp_path, url, "--no-window", "--timeout", 2, "--reconnect", 1, *RECORD) as process:
         await_a_face(process, tmp_path / "t.csv")
         hang.set()
         messages = process.communicate(timeout=60)[1]
     assert process.returncode == 1
-    assert messages.splitlines()[-1] == f"error: {url}: it stalled: no picture came for 2 s"
-    assert recorded(tmp_path, messages).success.any()
+    cause = "it stalled: no picture came for 2 s; it did not come back within 1 s"
+    assert messages.splitlines()[-1] == f"error: {url.removesuffix('/stream')}: {cause}"
+    rows = recorded(tmp_path, messages)
+    assert rows.success.any() and not rows.success.tail(60).any()
 
 
 def test_the_real_window_mirrors_without_changing_the_recording(tmp_path, stream, still, desktop):
