@@ -8,7 +8,9 @@ from aamtrack.fitting import settings
 from aamtrack.fitting.combined_search import CombinedSearch
 from aamtrack.fitting.profile_search import ProfileSearch
 from aamtrack.fitting.rules import DIRECTIONS, RULES
-from aamtrack.fitting.solvers import GaussNewton, Solver, SupervisedDescent
+from aamtrack.stages.descent import LinearDescent
+from aamtrack.stages.lucas_kanade import LucasKanade
+from aamtrack.stages.search import Search
 from aamtrack.fitting.trimming import mode_count, with_fewer_modes, with_fewer_pixels
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.features import CustomFeatures
@@ -23,8 +25,22 @@ def fitter_names(model: Model) -> list[str]:
     return [DESCENT] * bool(model.descent) + sorted(RULES, key=lambda name: name != "wiberg")
 
 
-def choose_solvers(model: Model, name: str | None, direction: str, tuning: dict[str, Any]) -> tuple[str, list[Solver]]:
-    """The fitter's name, and its solver for each scale. `tuning` holds the Lucas-Kanade settings to override."""
+def choose_solvers(
+    model: Model, name: str | None, direction: str, cascade: bool, tuning: dict[str, Any]
+) -> tuple[str, list[Search]]:
+    """The fitter's name, and its solver for each scale. `tuning` holds the model's settings to override."""
+    if not cascade and name == DESCENT:
+        raise AamtrackError(f"the {DESCENT} fitter is a learned cascade: choose another, or leave the cascade on")
+    name, solvers = _solvers(model if cascade else replace(model, descent=()), name, direction, tuning)
+    solvers[-1].tolerance /= 4  # no finer scale follows it
+    if "iterations" in tuning:
+        counts = settings.per_scale("iterations", tuning["iterations"], len(solvers), settings.iteration_count)
+        for solver, count in zip(solvers, counts, strict=True):
+            solver.iterations = count
+    return name, solvers
+
+
+def _solvers(model: Model, name: str | None, direction: str, tuning: dict[str, Any]) -> tuple[str, list[Search]]:
     names = fitter_names(model)
     name = settings.one_of("fitter", name or names[0], names if name not in (*RULES, DESCENT, SEARCH) else [name])
     direction = settings.one_of("direction", direction, DIRECTIONS)
@@ -35,12 +51,12 @@ def choose_solvers(model: Model, name: str | None, direction: str, tuning: dict[
         features.required_function()
     if name in RULES:
         prior = settings.number("prior", tuning.get("prior", model.prior), 0, 1e9)
-        return name, [GaussNewton(model.shape, level, name, direction, prior) for level in _tuned(model, tuning)]
-    if unused := [*tuning, *["direction"] * (direction != "inverse")]:
+        return name, [LucasKanade(model.shape, level, name, direction, prior) for level in _tuned(model, tuning)]
+    if unused := [*(key for key in tuning if key != "iterations"), *["direction"] * (direction != "inverse")]:
         raise AamtrackError(f"{unused[0]} is a setting of the Lucas-Kanade fitters, not of {name}")
     if name == DESCENT:
         return name, [
-            SupervisedDescent(model.shape, replace(level, iterations=len(stages)), stages)
+            LinearDescent(model.shape, level, stages)
             for level, stages in zip(model.levels, model.descent, strict=True)
         ]
     if model.combined:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.evaluation.metrics import error
+from aamtrack.kernels.geometry import distance
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
+from aamtrack.stages.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +31,14 @@ class Fit:
     shape: Shape = field(repr=False)
     truth: Shape | None = field(repr=False)
     history: list[State] = field(repr=False)  # empty unless it was asked for
-    judge: Callable[[], float] = field(repr=False)
+    rate: Callable[[], float] = field(repr=False)
+    visibility: Floats | None = field(default=None, repr=False)  # of each landmark, if the model can tell
+    view: View | None = field(default=None, repr=False)  # the last crop
 
     @cached_property
     def confidence(self) -> float:
         """From 0 to 1. It is worked out when first read, so read it before drawing on the image."""
-        return self.judge()
+        return self.rate()
 
     @property
     def success(self) -> bool:
@@ -50,7 +53,8 @@ class Fit:
         return self.error_of(self.shape)
 
     def error_of(self, shape: Shape) -> float | None:
-        return None if self.truth is None else error(shape, self.truth, self.model.is_face)
+        truth = self.truth
+        return None if truth is None else distance(shape, truth) / max(self.model.scheme.error_unit(truth), 1e-9)
 
     def __repr__(self) -> str:
         errors = "" if self.truth is None else f", error {self.initial_error:.4f} to {self.final_error:.4f}"

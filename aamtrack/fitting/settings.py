@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from aamtrack.errors import AamtrackError
+from aamtrack.stages.protocol import Effort
 
 T = TypeVar("T")
 
@@ -15,6 +16,10 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise AamtrackError(f"no {name} is called {value!r}: choose from {', '.join(choices)}")
     return value.lower()
+
+
+def effort_named(name: str) -> Effort:
+    return Effort[one_of("effort", name, ("quick", "full")).upper()]
 
 
 def per_scale(name: str, value: Any, scales: int, check: Callable[[str, Any], T]) -> list[T]:

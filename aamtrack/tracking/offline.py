@@ -3,12 +3,12 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
-from aamtrack.results import Frame, Picture
-from aamtrack.tracking.cast import SEARCH, Cast
-from aamtrack.tracking.schedule import QUICK
-from aamtrack.tracking.track import Track, overlap
+from aamtrack.results import Face, Frame, Picture
+from aamtrack.tracking.track import overlap
 from aamtrack.tracking.tracker import Tracker
 
 _WAIT = 1.8  # seconds between scans while somebody is in view
@@ -24,7 +24,7 @@ def _depth(pixels: int) -> int:
 
 class _Held(NamedTuple):
     frame: Frame
-    time: float
+    clock: float
     shot: int
 
 
@@ -46,60 +46,47 @@ def track_pictures(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Fr
 
 class _Run:
     def __init__(self, tracker: Tracker) -> None:
-        self._tracker, self._cast = tracker, tracker.cast
+        self._tracker, tracker.before_cut = tracker, self._scan_last
         self._held: deque[_Held] = deque()
 
     def add(self, picture: Picture) -> Iterator[Frame]:
-        tracker, cast, image = self._tracker, self._cast, picture.grey
-        time, shot = tracker.place(image, picture.timestamp)
-        if shot != cast.shot:
-            self._last_look()
-        tracker.advance(image, time, shot)
-        depth = _depth(image.size)
+        tracker, held, depth = self._tracker, self._held, _depth(picture.grey.size)
         # Twice within the frames held, so that a face which one scan misses loses none of its frames.
-        span = time - self._held[-(depth // 2)].time if len(self._held) >= depth // 2 else math.inf
-        tracker.scan(image, min(_WAIT if cast.present else QUICK, span))
-        self._held.append(_Held(Frame(picture, []), time, shot))
-        self._record()
-        seeking = (cast.is_face and not cast.full) or cast.missing(time, SEARCH)
-        while len(self._held) > (depth if seeking else 1):
-            yield self._held.popleft().frame
+        span = held[-1].clock - held[-1 - depth // 2].clock if len(held) > depth // 2 else math.inf
+        tracker.scans.interval = min(_WAIT, span)
+        faces = tracker.update(picture.grey, picture.timestamp)
+        known = held[-1].frame.faces if held else faces
+        held.append(_Held(Frame(picture, faces), tracker.clock, tracker.shot))
+        self._reach_back(known)
+        while len(held) > (depth if tracker.is_seeking else 1):
+            yield held.popleft().frame
 
     def finish(self) -> Iterator[Frame]:
-        self._last_look()
+        self._tracker.before_cut = None
+        self._scan_last()
         while self._held:
             yield self._held.popleft().frame
 
-    def _last_look(self) -> None:
+    def _scan_last(self) -> None:
         """Scan the last frame of a shot, for whoever came since the scan before."""
         if self._held:
-            self._tracker.hurry()
-            self._tracker.scan(self._held[-1].frame.picture.grey)
-            self._record()
+            frame = self._held[-1].frame
+            known, frame.faces = frame.faces, self._tracker.rescan(frame.picture.grey)
+            self._reach_back(known)
 
-    def _record(self) -> None:
-        frame, present = self._held[-1].frame, self._cast.present
-        known = {face.id for face in frame.faces}
-        frame.faces = [self._tracker.face(track) for track in present]
-        for track in present:
-            if track.resumed == track.seen and track.id not in known:
-                self._reach_back(track)
+    def _reach_back(self, known: list[Face]) -> None:
+        """Follow the last frame's faces that are not `known` backward, to where they appeared or were last seen."""
+        ids = [face.id for face in known]
+        for new in self._held[-1].frame.faces:
+            if new.id not in ids:
+                gap = list(takewhile(partial(self._has_room, new.id), list(self._held)[-2::-1]))
+                faces = self._tracker.trace_back(new.id, ((held.frame.picture.grey, held.clock) for held in gap))
+                for (frame, _, _), face in zip(gap, faces, strict=False):
+                    if face is not None:
+                        if any(overlap(face.landmarks, other.landmarks) for other in frame.faces):
+                            break
+                        frame.faces = sorted([*frame.faces, face], key=lambda face: face.id)
 
-    def _reach_back(self, track: Track) -> None:
-        """Follow a face that has just been found backward, to where it appeared or was last seen."""
-        tracker, cast = self._tracker, self._cast
-        past = Cast(cast.follower, cast.is_face, 1, cast.pixel_aspect)
-        twin = past.add(track.sighting, 0.0)
-        twin.id = track.id
-        for frame, time, shot in list(self._held)[-2::-1]:
-            if shot != track.shot or len(frame.faces) == cast.most or any(face.id == track.id for face in frame.faces):
-                return
-            past.follow(frame.picture.grey, track.seen - time, tracker.effort)
-            if twin.lost:
-                if not past.missing(track.seen - time, SEARCH):
-                    return
-                continue
-            face = tracker.face(twin)
-            if any(overlap(face.landmarks, other.landmarks) for other in frame.faces):
-                return
-            frame.faces = sorted([*frame.faces, face], key=lambda face: face.id)
+    def _has_room(self, id: int, held: _Held) -> bool:
+        faces, tracker = held.frame.faces, self._tracker
+        return held.shot == tracker.shot and len(faces) != tracker.max_faces and all(face.id != id for face in faces)

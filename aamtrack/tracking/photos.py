@@ -8,6 +8,7 @@ from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.detection.faces import shape_in
 from aamtrack.detection.scans import largest_first, thorough
 from aamtrack.fitting.fitter import Fitter
+from aamtrack.fitting.settings import effort_named
 from aamtrack.geometry.shape import Box
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
@@ -16,7 +17,7 @@ from aamtrack.results import Face, Intrinsics
 from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.track import overlap
 
-_SECOND_LOOKS = (1.5, 2.0)  # dlib can miss a face between two of its scales, and find it at others
+_RESCANS = (1.5, 2.0)  # dlib can miss a face between two of its scales, and find it at others
 _fitter = lru_cache(maxsize=2)(Fitter)
 
 
@@ -40,20 +41,20 @@ def fit_photo(
         _fitter(model, fitter, direction, cascade=cascade),
         Intrinsics(image.shape[1], image.shape[0], focal=focal),
     )
-    first = first_shape(model, init, 1.0)
+    first, preset = first_shape(model, init, 1.0), effort_named(effort)
     faces: list[Face] = []
 
     def boxes() -> Iterator[Box]:
         yield from largest_first(image, min_face) if max_faces else thorough(image, min_face, 1.0)
-        for larger in _SECOND_LOOKS:
+        for larger in _RESCANS:
             if not faces:
                 yield from thorough(image, larger * min_face, 1.0)
 
     found = model.detector.starts(image, 1.0, min_face) if model.detector else (shape_in(model, b) for b in boxes())
     for start in found if first is None else [first]:
-        fit = solver.fit(image, start, effort=1 if effort == "quick" else 2)
+        fit = solver.fit(image, start, effort=preset)
         if fit.confidence >= SUCCESS and not any(overlap(fit.shape, face.landmarks) for face in faces):
-            faces.append(Face(len(faces), fit.shape, fit.confidence, model, intrinsics))
+            faces.append(Face(len(faces), fit.shape, fit.confidence, model, intrinsics, fit.visibility))
         if len(faces) == max_faces:
             break
     return faces

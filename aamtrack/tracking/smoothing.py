@@ -3,7 +3,7 @@
 import numpy as np
 
 from aamtrack.arrays import Shape
-from aamtrack.geometry.face68 import FACE_PARTS
+from aamtrack.geometry.scheme import Scheme
 from aamtrack.kernels.smoothing import steady
 
 # The motion that is likely to be noise, in face sizes. Eyes and lips have little, so that blinks and speech pass.
@@ -14,14 +14,14 @@ RATES = np.array([1.0, 20.0, 10.0])  # see `steady`
 
 
 class Smoother:
-    def __init__(self, shape: Shape, is_face: bool) -> None:
+    def __init__(self, shape: Shape, scheme: Scheme) -> None:
         self._last = shape
         self._parts, noise = np.ones(len(shape), np.int64), [WHOLE_NOISE, OBJECT_NOISE]
-        if is_face:
+        if scheme.parts:
             noise = [WHOLE_NOISE]
-            for name, landmarks in FACE_PARTS.items():
-                self._parts[landmarks] = len(noise)
-                noise += [value for kind, value in PART_NOISE.items() if kind in name.split()]
+            for name, landmarks in scheme.parts:
+                self._parts[list(landmarks)] = len(noise)
+                noise.append(next((PART_NOISE[word] for word in name.split() if word in PART_NOISE), OBJECT_NOISE))
         self._noise = np.array(noise)
         self._activity = np.full(len(noise), 10.0)  # a new track has yet to settle
 

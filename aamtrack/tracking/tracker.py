@@ -2,32 +2,35 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from aamtrack.arrays import Image, Shape, checked_image
-from aamtrack.detection.faces import detector, shape_in
-from aamtrack.detection.scans import QuickScanner
+from aamtrack.detection.faces import detector
 from aamtrack.errors import AamtrackError
+from aamtrack.fitting.driver import Driver
+from aamtrack.fitting.settings import effort_named
+from aamtrack.geometry.camera import Intrinsics
 from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import transform
-from aamtrack.measures import Memory
 from aamtrack.model.aam import Model
-from aamtrack.model.storage import as_model, load_model
-from aamtrack.results import Face, Intrinsics
-from aamtrack.tracking.cast import Cast
-from aamtrack.tracking.followers import FULL_EFFORT, choose_follower
+from aamtrack.model.storage import as_model
+from aamtrack.results import Face
+from aamtrack.stages.protocol import Effort
+from aamtrack.tracking.manager import SEARCH, TrackManager
 from aamtrack.tracking.options import check_options, first_shape
-from aamtrack.tracking.schedule import QUICK, Schedule
+from aamtrack.tracking.scanning import ScanSchedule
 from aamtrack.tracking.shots import Shots
 from aamtrack.tracking.smoothing import Smoother
 from aamtrack.tracking.track import Track
 
-_NUMBER = float | int | np.number
+_NUMBER = float | int | np.integer | np.floating
 _USUAL_STEP = 1 / 30  # seconds, assumed when timestamps stand still or go back
+_LONGEST_STEP = 3600.0  # seconds; a longer one would cost the clock its precision
 
 
 class Tracker:
@@ -47,121 +50,156 @@ class Tracker:
         focal: float | None = None,
         init: Shape | Box | None = None,
         pixel_aspect: float = 1.0,
+        rgb: bool = False,
         background_scans: bool = False,
     ) -> None:
-        """`init` is a box or shape in the first frame, for objects that dlib cannot detect.
+        """`init` is a box or shape in the first frame, for an object that the model cannot detect.
 
         With `background_scans` the detector runs on its own thread, so `update` never waits for it, but two runs
         may pick a face up on different frames.
         """
         check_options(max_faces, min_face, focal, pixel_aspect)
-        self.model = as_model(model)
-        self.smooth, self.effort = smooth, 1 if effort == "quick" else FULL_EFFORT
-        self._cascade, self._min_face, self._detected = cascade, min_face, -math.inf
-        self._direction, self._focal, self._aspect = direction, focal, float(pixel_aspect)
+        self.model, self.smooth, self.max_faces = as_model(model), smooth, max_faces
+        self._direction, self._cascade, self._rgb = direction, cascade, rgb
+        self._focal, self._aspect, self._is_face = focal, float(pixel_aspect), self.model.is_face
         self._first = first_shape(self.model, init, self._aspect)
-        follower = choose_follower(self.model, fitter, direction, self._aspect, self._cascade)
-        self.cast = Cast(follower, self.model.is_face, max_faces, self._aspect)
-        self._spotter = (self.model.spotter or load_model().spotter) if self.model.is_face else None
-        self._schedule = Schedule(self.cast, self._spotter, min_face) if self._spotter else None
+        self._preset = effort_named(effort)
+        self.manager = TrackManager(Driver(self.model, fitter, direction, cascade), max_faces, self._aspect)
+        self.manager.effort = self._preset
+        self.scans = ScanSchedule(self.model, min_face, self._aspect)
+        self.before_cut: Callable[[], None] | None = None  # is called while the tracks are still the last shot's
         self.clock = 0.0  # seconds; unlike timestamps, it always advances
-        self._timestamp, self._placed = math.inf, 0.0
+        self._timestamp = math.inf
         self._intrinsics, self._shots = Intrinsics(0, 0), Shots()
         self._scanner = ThreadPoolExecutor(1, "aamtrack-detector") if background_scans else None
-        self._scanning: Future[list[Box]] | None = None
+        self._scanning: Future[list[Shape]] | None = None
         self._warm_up()
 
-    @property
-    def fitter(self) -> str:
-        return self.cast.follower.name
+    def __enter__(self) -> "Tracker":
+        return self
 
-    @fitter.setter
-    def fitter(self, name: str) -> None:
-        self.cast.follower = choose_follower(self.model, name, self._direction, self._aspect, self._cascade)
-
-    def update(self, image: Image, timestamp: float | None = None) -> list[Face]:
-        """The faces in the next frame: grey or BGR uint8 pixels, taken at `timestamp` seconds (by default, now)."""
-        image = checked_image(image)
-        self.advance(image, *self.place(image, time.monotonic() if timestamp is None else timestamp))
-        self.scan(image)
-        return [self.face(track) for track in self.cast.present]
-
-    def redetect(self) -> None:
-        """Fit every face afresh on the next frame, and scan for new ones. People keep their ids."""
-        self.cast.lose_all()
-        self.hurry()
-
-    def _warm_up(self) -> None:
-        """Load or compile now what the first frames would otherwise wait for."""
-        follower, start = self.cast.follower, transform(self.model.shape.mean, 40 + 0j, 32 + 32j)
-        pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-        shots = Shots()
-        for image in (pixels, pixels[:, :, 0]):  # packed and padded frames compile apart
-            shots.number(image, 0.0)
-            follower.warm_up(image, start)
-        Smoother(start, self.model.is_face)(start, _USUAL_STEP)
-        if self._spotter:
-            list(QuickScanner(self._spotter, 40, 1.0).scan(pixels, []))
-            detector()
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         """End the thread of `background_scans`. The tracker cannot be used after this."""
         if self._scanner is not None:
             self._scanner.shutdown(wait=False, cancel_futures=True)
 
-    # The steps of `update`, which `offline.track_pictures` puts together differently.
+    @property
+    def fitter(self) -> str:
+        return self.manager.driver.name
 
-    def place(self, image: Image, timestamp: float) -> tuple[float, int]:
-        """The next frame's time on the tracker's clock, and its shot."""
-        if not (isinstance(timestamp, _NUMBER) and math.isfinite(timestamp)):
+    @fitter.setter
+    def fitter(self, name: str) -> None:
+        self.manager.driver = Driver(self.model, name, self._direction, self._cascade)
+
+    @property
+    def effort(self) -> int:
+        """An `Effort`. It can be set for the next frames, up to the one that the tracker was made with."""
+        return self.manager.effort
+
+    @effort.setter
+    def effort(self, effort: int) -> None:
+        self.manager.effort = min(Effort(effort), self._preset)
+
+    @property
+    def shot(self) -> int:
+        return self.manager.shot
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it follows `max_faces` faces."""
+        return self.manager.full
+
+    @property
+    def is_seeking(self) -> bool:
+        """Whether a later frame may start or resume a track."""
+        detects = self._is_face or self.model.detector is not None
+        return (detects and not self.manager.full) or bool(self.manager.missing(self.clock, SEARCH))
+
+    def update(self, image: Image, timestamp: float | None = None) -> list[Face]:
+        """The faces in the next frame: grey or colour uint8 pixels, taken at `timestamp` seconds (by default, now)."""
+        image, manager = self._pixels(image), self.manager
+        if timestamp is None:
+            timestamp = time.monotonic()
+        elif not (isinstance(timestamp, _NUMBER) and -1e30 < timestamp < 1e30):
             raise AamtrackError(f"the timestamp must be a number of seconds, not {timestamp!r}")
-        step = float(timestamp) - self._timestamp
-        self._placed += step if step > 1e-6 else _USUAL_STEP
-        self._timestamp = float(timestamp)
-        return self._placed, self._shots.number(image, self._placed) if self.model.is_face else 0
-
-    def advance(self, image: Image, clock: float, shot: int) -> None:
-        """Follow the known faces into a frame."""
+        step, self._timestamp = float(timestamp) - self._timestamp, float(timestamp)
+        clock = self.clock + (min(step, _LONGEST_STEP) if step > 1e-6 else _USUAL_STEP)
+        if self._is_face and (shot := self._shots.number(image, clock)) != manager.shot:
+            if self.before_cut is not None:
+                self.before_cut()
+            manager.shot = shot
+            self.redetect()
         self.clock = clock
         if (self._intrinsics.height, self._intrinsics.width) != image.shape[:2]:
             self._intrinsics = Intrinsics(image.shape[1], image.shape[0], self._aspect, self._focal)
-        if shot != self.cast.shot:
-            self.cast.shot = shot
-            self.redetect()
-        self.cast.follow(image, clock, self.effort)
+        manager.follow(image, clock)
         if self._first is not None:
-            self.cast.begin(image, clock, self._first)
+            manager.begin(image, clock, self._first)
             self._first = None
+        return self._scanned(image)
 
-    def scan(self, image: Image, wait: float = QUICK) -> None:
-        """Look for more faces, if it is time to: `wait` seconds after the last look."""
-        if self.model.detector and not self.cast.full and self.clock >= self._detected + wait * bool(self.cast.present):
-            self._detected = self.clock
-            self.cast.admit(image, self.clock, self.model.detector.starts(image, self._aspect, self._min_face))
-        if self._schedule is None:
-            return
+    def rescan(self, image: Image) -> list[Face]:
+        """The faces in the last frame, after searching it for new ones."""
+        self.scans.hurry()
+        return self._scanned(self._pixels(image))
+
+    def redetect(self) -> None:
+        """Fit every face afresh on the next frame, and scan for new ones. People keep their ids."""
+        self.manager.lose_all()
+        self.scans.hurry()
+
+    def trace_back(self, id: int, frames: Iterable[tuple[Image, float]]) -> Iterator[Face | None]:
+        """Follow a face of the last frame through earlier ones, given with their clocks, for as long as it is seen."""
+        track = next(track for track in self.manager.present if track.id == id)
+        past = TrackManager(self.manager.driver, 1, self._aspect)
+        past.effort, twin = self.manager.effort, past.add(track.observation, 0.0)
+        twin.id = id
+        for image, clock in frames:
+            past.follow(image, track.seen - clock)
+            if twin.lost and not past.missing(track.seen - clock, SEARCH):
+                return
+            yield None if twin.lost else self._face(twin, clock)
+
+    def _pixels(self, image: Image) -> Image:
+        image = checked_image(image)
+        return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if self._rgb and image.ndim == 3 else image
+
+    def _scanned(self, image: Image) -> list[Face]:
+        """The faces, after the scans that are due."""
+        manager, clock = self.manager, self.clock
         if self._scanning is not None and self._scanning.done():
-            self._admit(image, self._scanning.result())
+            manager.admit(image, clock, self._scanning.result())
             self._scanning = None
-        copy = self._scanner is not None
-        if self._scanning is None and (boxes := self._schedule.due(image, self.clock, copy=copy, wait=wait)):
+        while self._scanning is None and not manager.full:
+            lost = [track.expected(clock) for track in manager.missing(clock, SEARCH)]
+            scan = self.scans.take(clock, [track.observation.shape for track in manager.present], lost)
+            if scan is None:
+                break
             if self._scanner is None:
-                self._admit(image, boxes)
+                manager.admit(image, clock, scan(image))
             else:
-                self._scanning = self._scanner.submit(list, boxes)
+                self._scanning = self._scanner.submit(lambda scan, frame: list(scan(frame)), scan, image.copy())
+        return [self._face(track, clock) for track in manager.present]
 
-    def hurry(self) -> None:
-        """Make a scan due at once."""
-        if self._schedule is not None:
-            self._schedule.hurry()
-
-    def _admit(self, image: Image, boxes: Iterable[Box]) -> None:
-        if not self.cast.full:
-            self.cast.admit(image, self.clock, (shape_in(self.model, box) for box in boxes))
-
-    def face(self, track: Track) -> Face:
-        shape = track.steady if self.smooth else track.sighting.shape
+    def _face(self, track: Track, clock: float) -> Face:
+        seen = track.observation
+        shape = track.steady if self.smooth else seen.shape
         landmarks = shape.copy() if self._aspect == 1 else shape / [self._aspect, 1]
-        track.memory = track.memory or Memory(self.model)
-        face = track.id, landmarks, track.sighting.confidence, self.model, self._intrinsics
-        return Face(*face, timestamp=track.seen, memory=track.memory)
+        return Face(
+            track.id, landmarks, seen.confidence, self.model, self._intrinsics, seen.visibility, None, clock, track.memory
+        )
+
+    def _warm_up(self) -> None:
+        """Load or compile now what the first frames would otherwise wait for."""
+        start = transform(self.model.shape.mean, 40 + 0j, 32 + 32j)
+        pixels, shots = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), Shots()
+        for image in (pixels, pixels[:, :, 0]):  # packed and padded frames compile apart
+            shots.number(image, 0.0)
+            self.manager.driver.warm_up(image, start)
+        Smoother(start, self.model.scheme)(start, _USUAL_STEP)
+        if self._is_face and (scan := ScanSchedule(self.model, 40, 1.0).take(0.0, [], [])):
+            list(scan(pixels))
+            detector()

@@ -1,10 +1,20 @@
 """The five Lucas-Kanade update rules.
 
-With U the appearance basis, J the Jacobian and r the difference from the mean appearance, each looks for weights c
-and a step d with r = U c + J d. The shape then moves by -d. The direction only decides whose gradients make up J:
+An appearance has F = sites * values numbers, its model m modes, and a step n parameters. With U the (F, m) appearance
+basis, J the (F, n) Jacobian and r the (F,) difference from the mean appearance, each rule looks for (m,) weights c and
+an (n,) step d with r = U c + J d. The shape then moves by -d. The direction only decides whose gradients make up J:
 the template's (inverse) or the image's (forward).
+
+References:
+- Project-out: Matthews and Baker, "Active Appearance Models Revisited", IJCV 2004.
+- Simultaneous: Gross, Matthews and Baker, "Generic vs. Person Specific Active Appearance Models", IVC 2005.
+- Wiberg's step: Papandreou and Maragos, "Adaptive and Constrained Algorithms for Inverse Compositional Active
+  Appearance Model Fitting", CVPR 2008.
+- Alternating, and a comparison: Alabort-i-Medina and Zafeiriou, "A Unified Framework for Compositional Fitting of
+  Active Appearance Models", IJCV 2017.
 """
 
+from dataclasses import dataclass
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -23,7 +33,10 @@ class System:
     """
 
     def __init__(self, gradients: Floats, motion: Floats, basis: Floats, precision: Floats) -> None:
-        """`motion` is (sites * 2, n): how the sites move with the parameters. `precision` is the prior's, (n,)."""
+        """`gradients` is (2, sites, values), `basis` is U', and `precision` is the prior's, (n,).
+
+        `motion` is (sites * 2, n): how the sites move with the parameters.
+        """
         self.gradients, self.motion, self.basis = gradients, motion, basis
         blocks = reduce_sites(gradients.reshape(2, -1), gradients).reshape(2, -1, 2).transpose(1, 0, 2)
         weighted = (blocks @ motion.reshape(len(blocks), 2, -1)).reshape(motion.shape)
@@ -31,7 +44,7 @@ class System:
 
     @cached_property
     def coupling(self) -> Floats:
-        """U'J."""
+        """U'J, (m, n)."""
         return (reduce_sites(self.basis, self.gradients) @ self.motion).astype(float)
 
     @cached_property
@@ -41,14 +54,25 @@ class System:
 
     @cached_property
     def projected_jacobian(self) -> Floats:
-        """J'(I - U U'), worth forming only for a system that serves many steps."""
+        """J'(I - U U'), (n, F): worth forming only for a system that serves many steps."""
         motion = self.motion.reshape(self.gradients.shape[1], 2, -1)
         jacobian = np.einsum("asv,san->nsv", self.gradients, motion).reshape(motion.shape[2], -1)
         return np.ascontiguousarray(jacobian - self.coupling.T @ self.basis, np.float32)
 
     def slope(self, residual: Floats) -> Floats:
-        """J' residual."""
+        """J' residual, (n,)."""
         return reduce_sites(residual.reshape(1, -1), self.gradients)[0] @ self.motion
+
+
+@dataclass(eq=False, slots=True)
+class Template:
+    """The appearance that a fit aims at: the model's mean, or one that a track has adapted to its person."""
+
+    mean: Floats  # (sites, values)
+    gradients: Floats  # (2, sites, values)
+    system: System | None = None  # while it is set, it serves instead of a new linearisation
+    own: Floats | None = None  # what it has learned: `mean` less the model's
+    frames: int = 0  # that it has been adapted to
 
 
 # A solver takes the system, the slope J'(r - U U'r) with the prior's pull, the projection U'r and the previous

@@ -8,6 +8,7 @@ from aamtrack.arrays import Floats, Shape
 from aamtrack.fitting.view import View
 from aamtrack.geometry.shape import LIMIT, ShapeModel, align
 from aamtrack.model.profiles import ProfileLevel
+from aamtrack.stages.search import Search
 
 _NO_OFFSET = np.zeros((1, 2))
 _FLAT = 0.05  # in spreads of the grey levels: a profile that changes less than this is mostly noise
@@ -31,10 +32,9 @@ def profiles(view: View, shape: Shape, directions: Shape, length: int, reach: in
     return windows / (np.abs(windows).sum(axis=2, keepdims=True) + _FLAT)
 
 
-class ProfileSearch:
-    settles = True
-
+class ProfileSearch(Search):
     def __init__(self, shape_model: ShapeModel, level: ProfileLevel) -> None:
+        super().__init__(level)
         self.shape_model, self.level = shape_model, level
         self.limits = LIMIT * np.sqrt(shape_model.variances[: level.n_shape])
 

@@ -12,13 +12,14 @@ from aamtrack.geometry.shape import LIMIT, ShapeModel
 from aamtrack.kernels.geometry import similarity, transform
 from aamtrack.kernels.linear import combine, project
 from aamtrack.model.combined import POSE, CombinedLevel, aligned_textures
+from aamtrack.stages.search import Search
 
 _STEP_SIZES = (1.0, 1.5, 0.5, 0.25)  # Cootes': the first that lowers the cost is taken
 _SHAPE_FIRST = 100.0  # how much more a start's shape counts than the texture under it
 
 
 class Instance(NamedTuple):
-    """The model's parameters, and its pose on the canvas."""
+    """The model's parameters, and its pose in the reference frame."""
 
     weights: Floats
     turn: complex
@@ -31,10 +32,9 @@ class Instance(NamedTuple):
         return Instance(self.weights + step[POSE:], turn, self.shift + self.turn * complex(x, y))
 
 
-class CombinedSearch:
-    settles = True
-
+class CombinedSearch(Search):
     def __init__(self, shape_model: ShapeModel, level: CombinedLevel) -> None:
+        super().__init__(level)
         self.shape_model, self.level = shape_model, level
         self.limits = LIMIT * np.sqrt(level.variances)
         shapes, textures = level.shape_modes, level.texture_modes
@@ -48,8 +48,8 @@ class CombinedSearch:
     def nearest(self, view: View, shape: Shape) -> Instance:
         """The instance that has this shape, as near as can be, and the texture under it."""
         change = (self.shape_model.upright(shape) - self.shape_model.mean).reshape(-1)
-        likeness = self._weighted_modes @ change + project(self.level.texture_modes, self.texture(view, shape))
-        return Instance(self._inverse @ likeness, *similarity(self.shape_model.mean, shape))
+        correlation = self._weighted_modes @ change + project(self.level.texture_modes, self.texture(view, shape))
+        return Instance(self._inverse @ correlation, *similarity(self.shape_model.mean, shape))
 
     def shape_of(self, instance: Instance) -> Shape:
         upright = self.shape_model.mean + (instance.weights @ self.level.shape_modes).reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""An image as a model sees it: cropped upright onto a canvas, and turned into features."""
+"""An image as a model sees it: cropped upright onto a reference frame, and turned into features."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class View:
         features: FeatureChoice = "dsift",
         pixel_aspect: float = 1.0,
     ) -> None:
-        self.canvas = canvas
+        self.canvas, self.shape = canvas, shape
         self.turn, self.shift = similarity(canvas.reference, shape)
         compute, self.stride = features_of(features)
         self.grey = crop(image, self.turn, self.shift, canvas.width, canvas.height, pixel_aspect)
@@ -35,11 +35,11 @@ class View:
         return transform(shape, self.turn, self.shift)
 
     def patches(self, sites: Shape, offsets: Shape) -> Floats:
-        """(sites, values), at positions on the canvas."""
+        """(sites, values), at positions in the reference frame."""
         return sample(self.features, self.stride, sites, offsets)
 
     def appearance(self, warp: Warp, shape: Shape) -> Floats:
-        """(sites, values) under a shape on the canvas."""
+        """(sites, values) under a shape in the reference frame."""
         return self.patches(warp.sites(shape), warp.offsets)
 
     def gradients(self, warp: Warp, shape: Shape) -> Floats:

@@ -1,0 +1,111 @@
+"""The one driver, which runs a schedule of stages."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.errors import AamtrackError
+from aamtrack.fitting.choice import choose_solvers
+from aamtrack.fitting.schedules import Schedule, Step, cascade_schedules, plain_schedules
+from aamtrack.geometry.shape import size
+from aamtrack.kernels.geometry import distance, transform
+from aamtrack.model.aam import Model
+from aamtrack.model.confidence import SUCCESS
+from aamtrack.stages.protocol import Estimate, FitState
+from aamtrack.stages.search import Diverged, Search
+from aamtrack.stages.view import View
+
+SURE = 0.9  # a fit with less confidence is worth another attempt
+_GROWTH = 2.5  # a fit that changes its size by this factor has diverged
+
+
+class Observation(NamedTuple):
+    """The result of one fit."""
+
+    shape: Shape  # in the image, with x in units of pixel height
+    confidence: float  # NaN if the schedule does not rate its fits
+    visibility: Floats | None = None
+    residual: Floats | None = None  # see FitState
+    view: View | None = None  # the last crop
+
+
+class Driver:
+    """Everything that fitting one model needs. What changes from frame to frame is in a FitState."""
+
+    def __init__(
+        self, model: Model, name: str | None = None, direction: str = "inverse", cascade: bool = True, **tuning: Any
+    ) -> None:
+        self.model = model
+        self.name, self.solvers = choose_solvers(model, name, direction, cascade, tuning)
+        if model.cascade is None:
+            self.schedules = plain_schedules(model, self.solvers)
+        elif cascade and tuning:
+            raise AamtrackError("this model's learned cascade has fixed settings: turn it off to change them")
+        else:
+            self.schedules = cascade_schedules(model, self.solvers, self.name, direction.lower(), cascade)
+
+    def run(self, schedule: Schedule, image: Image, start: Shape, state: FitState, aspect: float = 1.0) -> Observation:
+        """Fit from `start`. A negative pixel `aspect` mirrors the image in the line x = 0."""
+        best, rating, trace = None, 0.0, state.trace
+        for steps, turn, effort in schedule.attempts:
+            if state.effort < effort:
+                continue
+            turned = start if turn == 1 else transform(start, turn, complex(*start.mean(axis=0)) * (1 - turn))
+            state.trace = None if trace is None else []
+            view, estimate = self._steps(steps, image, aspect, None, Estimate(turned), state)
+            confidence = np.nan if estimate.confidence is None else estimate.confidence
+            if best is None or confidence >= min(rating, SURE):
+                best, rating, trace = (view, estimate), confidence, state.trace
+            if state.calm or (rating >= SURE and not _beyond(schedule.reach, view, estimate)):
+                break
+            state.held = None
+        assert best is not None
+        (view, estimate), state.trace = best, trace
+        if rating >= SUCCESS and not state.calm:
+            view, estimate = self._steps(schedule.finish, image, aspect, view, estimate, state)
+            rating = estimate.confidence or 0.0
+        shape = estimate.shape if view is None else view.to_image(estimate.shape)
+        if view is not None and not (state.calm or 1 / _GROWTH < size(shape) / size(start) < _GROWTH):
+            return Observation(start, 0.0)
+        return Observation(shape, rating, estimate.visibility, state.residual, view)
+
+    def warm_up(self, image: Image, start: Shape) -> None:
+        """Run the kernels of video once, whether or not a fit would succeed."""
+        state, (_, first, tracked) = FitState(), self.schedules
+        for steps in (first.attempts[0].steps, *[tracked.finish] * 2, tracked.attempts[0].steps):
+            self._steps(steps, image, 1.0, None, Estimate(start, None, 1.0), state)
+        state.calm, state.held = False, Estimate(start)
+        self._steps(tracked.finish, image, 1.0, None, Estimate(start), state)
+
+    def _steps(
+        self, steps: Sequence[Step], image: Image, aspect: float, view: View | None, estimate: Estimate, state: FitState
+    ) -> tuple[View | None, Estimate]:
+        """The estimate is in the view's reference frame or, without a view, in the image."""
+        first, mirror = (view, estimate.shape), self.model.scheme.mirrored
+        try:
+            for stage, when, crop, mirrored, share in steps:
+                if when is not None and not when(state):
+                    continue
+                if crop or view is None:
+                    before = estimate.shape if view is None else view.to_image(estimate.shape)
+                    shape = mirror(before) if mirrored else before
+                    view = View(image, shape, stage.canvas, stage.features, -aspect if mirrored else aspect)
+                    estimate = Estimate(view.to_canvas(shape), estimate.visibility, estimate.confidence)
+                given, estimate = estimate.shape, stage.refine(view, estimate, state)
+                if mirrored or share != 1:
+                    after = view.to_image(estimate.shape)
+                    view, estimate = None, Estimate(before + share * ((mirror(after) if mirrored else after) - before))
+                if state.trace is not None and estimate.shape is not given and not isinstance(stage, Search):
+                    state.trace.append((stage, estimate.shape if view is None else view.to_image(estimate.shape)))
+        except (Diverged, np.linalg.LinAlgError):
+            return first[0], Estimate(first[1], None, 0.0)
+        return view, estimate
+
+
+def _beyond(reach: float | None, view: View | None, estimate: Estimate) -> bool:
+    """Whether a shape has moved this far, in object sizes, since the view was cropped."""
+    if reach is None or view is None:
+        return False
+    return distance(view.to_canvas(view.shape), estimate.shape) > reach * view.canvas.size

@@ -1,0 +1,120 @@
+"""Which stages run, in what order: on a photo, on a track's first frame, and on a tracked frame."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from aamtrack.model.aam import Model
+from aamtrack.stages.confidence import Confidence
+from aamtrack.stages.descent import NetworkDescent
+from aamtrack.stages.lids import Eyelids
+from aamtrack.stages.lucas_kanade import LucasKanade
+from aamtrack.stages.protocol import Effort, FitState, Stage
+from aamtrack.stages.search import Search
+from aamtrack.stages.template import AdaptiveTemplate, Carry
+
+_RETRIES = (0.9 + 0.4j, 0.9 - 0.4j, 0.8 + 0j, 1.25 + 0j)
+_FAR = 0.06  # in object sizes: a longer move is made again, from the coarsest scale
+_TEMPLATE_MODES = 6  # with more, the template's memory holds back lids and lips
+_VIDEO_PRIOR, _PHOTO_PRIOR = 25.0, 60.0  # hold Lucas-Kanade near the shape that descent found
+_ROBUST = 2.0
+
+
+class Step(NamedTuple):
+    stage: Stage
+    when: Callable[[FitState], bool] | None = None
+    crop: bool = True  # False reuses the last step's view
+    mirrored: bool = False  # on the mirror image
+    share: float = 1.0  # of the stage's move. Shares of 1, 1/2, 1/3 ... average the stages' answers
+
+
+class Attempt(NamedTuple):
+    steps: Sequence[Step]
+    turn: complex = 1  # turns and resizes the start about its centre
+    effort: Effort = Effort.LEAST  # the least at which it is made
+
+
+class Schedule(NamedTuple):
+    """Attempts are made until one is sure and has moved less than `reach`. The best, if it succeeded, is finished."""
+
+    attempts: Sequence[Attempt]
+    finish: Sequence[Step] = ()
+    reach: float | None = None
+
+
+class Schedules(NamedTuple):
+    photo: Schedule
+    first: Schedule
+    tracked: Schedule
+
+
+def _not_least(state: FitState) -> bool:
+    return state.effort > Effort.LEAST
+
+
+def _full(state: FitState) -> bool:
+    return state.effort is Effort.FULL
+
+
+def _not_calm(state: FitState) -> bool:
+    return not state.calm
+
+
+def _not_held(state: FitState) -> bool:
+    return state.held is None
+
+
+def plain_schedules(model: Model, solvers: Sequence[Search]) -> Schedules:
+    """Each scale, coarse to fine. A photo's fit is left unrated."""
+    scales = [*(Step(solver, _not_least) for solver in solvers[:-1]), Step(solvers[-1])]
+    video = Schedule([Attempt([*scales, Step(Confidence(model))])])
+    return Schedules(Schedule([Attempt(scales)]), video, video)
+
+
+def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direction: str, descent: bool) -> Schedules:
+    """For a model with a cascade. Without `descent`, the `solvers` alone find the face."""
+    assert model.cascade is not None
+    levels, confidence = model.levels, Confidence(model)
+
+    def anchored(scale: int, prior: float, robust: float = 0.0, **changes: int) -> LucasKanade:
+        level = replace(levels[scale], **changes)  # type: ignore[arg-type]
+        return LucasKanade(model.shape, level, rule, direction, prior, anchored=True, robust=robust)
+
+    if descent:
+        coarse, middle, fine = (NetworkDescent(model.shape, network) for network in model.cascade.stages)
+        twice = NetworkDescent(model.shape, model.cascade.tracking, 2)
+        near = [Step(twice, _not_calm, crop=False)]
+        far = [Step(coarse), Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=3)), Step(middle), Step(twice)]
+        first = [Step(coarse), *far]
+        photo = [
+            Step(coarse),
+            Step(coarse, mirrored=True),
+            Step(coarse),
+            Step(coarse, _full, mirrored=True, share=1 / 2),
+            Step(middle),
+            Step(middle, mirrored=True),
+            Step(middle),
+            Step(fine, mirrored=True, share=1 / 2),
+            Step(fine, _full, share=1 / 3),
+            Step(middle, _full, mirrored=True, share=1 / 4),
+            Step(anchored(2, _PHOTO_PRIOR, iterations=1)),
+        ]
+    else:
+        near = [Step(solvers[1], _not_calm, crop=False)]
+        first = far = [Step(solvers[0]), Step(solvers[0]), Step(solvers[1])]
+        photo = [Step(solver) for solver in solvers]
+
+    own = anchored(1, _VIDEO_PRIOR, _ROBUST, n_shape=_TEMPLATE_MODES)
+    lids = [Step(Eyelids(model.cascade.lids, own.canvas), _not_calm, crop=False)] if model.cascade.lids else []
+    finish = [*lids, Step(AdaptiveTemplate(own), _not_calm, crop=False)]
+    rate = Step(confidence, _not_held, crop=False)
+    photo = [*photo, Step(confidence)]
+    return Schedules(
+        Schedule([Attempt(photo), *(Attempt(photo, turn, Effort.FULL) for turn in _RETRIES)], lids),
+        Schedule([Attempt([*first, rate])], finish),
+        Schedule(
+            [Attempt([Step(Carry(own, model.scheme)), *near, rate]), Attempt([*far, rate], effort=Effort.QUICK)],
+            finish,
+            _FAR,
+        ),
+    )

@@ -1,0 +1,43 @@
+"""The probability that a shape is within 8% of the object's size of the truth."""
+
+import math
+
+import numpy as np
+
+from aamtrack.arrays import Image, Shape
+from aamtrack.errors import AamtrackError
+from aamtrack.model.aam import Model
+from aamtrack.model.confidence import ConfidenceModel, sigmoid
+from aamtrack.stages.protocol import Estimate, FitState
+from aamtrack.stages.view import View
+
+_NO_WEIGHTS = np.zeros(0)
+
+
+class Confidence:
+    """Rates the dense SIFT round the landmarks, by the cascade's network or else the logistic model."""
+
+    features = "dsift"
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._rater = model.cascade.judge if model.cascade else model.judge
+        self.canvas = (self._rater or model.scales[-1]).canvas
+
+    def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
+        shape, rater, cascade = estimate.shape, self._rater, self._model.cascade
+        if rater is None:
+            raise AamtrackError("this model has no confidence model: make it with aamtrack.train")
+        patches = view.patches(shape, rater.offsets)
+        if isinstance(rater, ConfidenceModel):
+            return Estimate(shape, None, rater.confidence(patches, self._model.shape, shape))
+        assert cascade is not None
+        odds, (slope, intercept) = rater(patches, _NO_WEIGHTS), cascade.calibration
+        visibility = sigmoid(odds[1 : 1 + len(shape)]) if len(odds) > len(shape) else None
+        return Estimate(shape, visibility, 0.5 + 0.5 * math.tanh((slope * float(odds[0]) + intercept) / 2))
+
+
+def rated_patches(model: ConfidenceModel, image: Image, shape: Shape) -> Shape:
+    """What a logistic model reads of a shape in an image."""
+    view = View(image, shape, model.canvas)
+    return view.patches(view.to_canvas(shape), model.offsets)

@@ -1,0 +1,34 @@
+"""Reading how far each eye is open."""
+
+import numpy as np
+
+from aamtrack.arrays import Floats, Shape
+from aamtrack.geometry.face68 import MIRRORED, RIGHT_EYE
+from aamtrack.kernels.eyes import read_lids
+from aamtrack.model.lids import LidNetwork
+from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.kernels.geometry import with_rings_of
+from aamtrack.stages.protocol import Estimate, FitState
+from aamtrack.stages.view import View
+
+RINGS = np.array([range(len(MIRRORED)), MIRRORED])[:, RIGHT_EYE].copy()  # each eye's landmarks, from its outer corner
+_SHARE = 0.9  # of the way to the network's gaps: a little of the cascade's own answer lowers the error
+
+
+def with_lids(network: LidNetwork, grey: Floats, shape: Shape) -> Shape:
+    """`shape`, in the tracking reference frame, with its eyes as open as the pixels show them."""
+    return read_lids(grey, shape, RINGS, _SHARE, *network.packed)
+
+
+class Eyelids:
+    features = "dsift"
+
+    def __init__(self, network: LidNetwork, canvas: ReferenceFrame) -> None:
+        self.network, self.canvas = network, canvas
+
+    def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
+        if state.held is None:
+            shape = with_lids(self.network, view.grey, estimate.shape)
+        else:
+            shape = with_rings_of(estimate.shape, state.held.shape, RINGS)
+        return Estimate(shape, estimate.visibility, estimate.confidence)
