@@ -22,8 +22,8 @@ import aamtrack
 from aamtrack.datasets import read_shape
 from aamtrack.evaluation.metrics import error
 from aamtrack.evaluation.starts import Noise, perturbed
-from aamtrack.fitting.rules import DIRECTIONS, RULES
 from aamtrack.sources.photos import find_photos, read_photo
+from aamtrack.stages.rules import DIRECTIONS, RULES
 from aamtrack.training.shape import procrustes
 
 COMMON = {

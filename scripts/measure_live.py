@@ -54,7 +54,7 @@ def latency(source, *, scanning=False, record_in=None, window=False):
         loop.warm_up(drawing=True)
         sinks = [lambda frame: faces.append(len(frame.faces))]
         if scanning:
-            sinks.append(lambda _: tracker.hurry())
+            sinks.append(lambda _: tracker.scans.hurry())
         if record_in:
             sinks.append(stack.enter_context(csv_recorder(record_in / "out.csv", tracker.model)))
             sinks.append(stack.enter_context(video_recorder(record_in / "out.mp4", camera, "inset")))

@@ -39,9 +39,7 @@ def plan_lone_job(recording: Recording, settings: Settings, overlay: bool, overw
     earlier = receipts.read(job.receipt)
     if earlier and not overwrite and job.csv.exists() and not _earlier_names([recording], {recording.stem: earlier}):
         source = earlier.get("source")
-        raise AamtrackError(
-            f"{job.csv}: it holds the tracks of {source}; use --csv, --out-dir or --overwrite"
-        )
+        raise AamtrackError(f"{job.csv}: it holds the tracks of {source}; use --csv, --out-dir or --overwrite")
     return job
 
 

@@ -94,7 +94,7 @@ def _checked(pictures: Iterable[Picture], check: Callable[[], None]) -> Iterator
 def _lightened(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Picture]:
     """While it looks for more faces the tracker holds many pictures, so those are cut down to their grey pixels."""
     for picture in pictures:
-        yield picture if tracker.cast.full else ArrayPicture(picture.number, picture.timestamp, picture.grey.copy())
+        yield picture if tracker.is_full else ArrayPicture(picture.number, picture.timestamp, picture.grey.copy())
 
 
 @contextmanager

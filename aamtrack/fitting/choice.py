@@ -5,15 +5,15 @@ from typing import Any
 
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting import settings
-from aamtrack.fitting.combined_search import CombinedSearch
-from aamtrack.fitting.profile_search import ProfileSearch
-from aamtrack.fitting.rules import DIRECTIONS, RULES
-from aamtrack.stages.descent import LinearDescent
-from aamtrack.stages.lucas_kanade import LucasKanade
-from aamtrack.stages.search import Search
 from aamtrack.fitting.trimming import mode_count, with_fewer_modes, with_fewer_pixels
 from aamtrack.model.aam import Level, Model
 from aamtrack.model.features import CustomFeatures
+from aamtrack.stages.combined_search import CombinedSearch
+from aamtrack.stages.descent import LinearDescent
+from aamtrack.stages.lucas_kanade import LucasKanade
+from aamtrack.stages.profile_search import ProfileSearch
+from aamtrack.stages.rules import DIRECTIONS, RULES
+from aamtrack.stages.search import Search
 
 DESCENT, SEARCH = "supervised-descent", "search"
 
@@ -56,8 +56,7 @@ def _solvers(model: Model, name: str | None, direction: str, tuning: dict[str, A
         raise AamtrackError(f"{unused[0]} is a setting of the Lucas-Kanade fitters, not of {name}")
     if name == DESCENT:
         return name, [
-            LinearDescent(model.shape, level, stages)
-            for level, stages in zip(model.levels, model.descent, strict=True)
+            LinearDescent(model.shape, level, stages) for level, stages in zip(model.levels, model.descent, strict=True)
         ]
     if model.combined:
         return name, [CombinedSearch(model.shape, level) for level in model.combined]

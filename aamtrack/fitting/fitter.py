@@ -95,10 +95,12 @@ class Fitter:
         inside = ((shape > -1) & (shape < (image.shape[1] * aspect, image.shape[0]))).all(axis=1)
         if 2 * np.count_nonzero(inside) < len(shape):
             return 0.0
-        if not np.isnan(known):
-            return known
-        stage = Confidence(self.model)
-        view = View(image, shape, stage.canvas, stage.features, aspect)
+        return self.confidence(image, shape, aspect) if np.isnan(known) else known
+
+    def confidence(self, image: Image, shape: Shape, pixel_aspect: float = 1.0) -> float:
+        """The probability that `shape` is within 8% of the object's size of the truth."""
+        stage, shape = Confidence(self.model), self._start(shape)
+        view = View(checked_image(image), shape, stage.canvas, stage.features, pixel_aspect)
         return stage.refine(view, Estimate(view.to_canvas(shape)), FitState()).confidence or 0.0
 
     def _start(self, start: Shape | Box) -> Shape:

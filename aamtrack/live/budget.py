@@ -1,6 +1,6 @@
 """The frame budget: fit less thoroughly, rather than drop frames."""
 
-from aamtrack.tracking.followers import FULL_EFFORT
+from aamtrack.stages.protocol import Effort
 
 SHARE_OF_A_FRAME = 0.5  # the default budget; the rest is for capture, drawing and recording
 
@@ -13,7 +13,7 @@ class FrameBudget:
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
-        self.effort = FULL_EFFORT
+        self.effort: int = Effort.FULL
         self._overruns = 0
         self._calm = 0
         self._wait = _SHORTEST_WAIT
@@ -31,5 +31,5 @@ class FrameBudget:
         self._overruns, self._calm = 0, self._calm + 1
         if self._on_trial and self._calm >= _SHORTEST_WAIT:
             self._on_trial, self._wait = False, _SHORTEST_WAIT
-        if self._calm >= self._wait and self.effort < FULL_EFFORT:
+        if self._calm >= self._wait and self.effort < Effort.FULL:
             self.effort, self._calm, self._on_trial = self.effort + 1, 0, True

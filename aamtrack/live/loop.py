@@ -10,7 +10,7 @@ from aamtrack.live.budget import SHARE_OF_A_FRAME, FrameBudget
 from aamtrack.live.statistics import Statistics
 from aamtrack.results import Face, Frame, Intrinsics
 from aamtrack.sources.camera import Camera
-from aamtrack.tracking.followers import FULL_EFFORT
+from aamtrack.stages.protocol import Effort
 from aamtrack.tracking.tracker import Tracker
 
 
@@ -62,6 +62,8 @@ class LiveLoop:
             start = time.perf_counter()
             faces = tracker.update(picture.grey, picture.timestamp)
             end = time.perf_counter()
-            self.statistics.add(end - start, end - picture.captured, len(picture.dropped), tracker.effort < FULL_EFFORT)
+            self.statistics.add(
+                end - start, end - picture.captured, len(picture.dropped), self.budget.effort < Effort.FULL
+            )
             self.budget.spend(end - start)
             yield Frame(picture, faces)

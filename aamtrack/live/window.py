@@ -13,7 +13,7 @@ from aamtrack.live.screen import pygame
 from aamtrack.live.session import Session
 from aamtrack.outputs.overlay import Appearance, colour_of, draw_overlay
 from aamtrack.results import Frame, Intrinsics
-from aamtrack.tracking.followers import FULL_EFFORT
+from aamtrack.stages.protocol import Effort
 
 KEYS = {
     "V": "view", "L": "landmarks", "F": "fitter", "M": "mirror", "Space": "pause", "R": "re-detect", "Q": "quit",
@@ -111,7 +111,7 @@ class Window:
             (f"{statistics.fps:.0f} fps", 0),
             (f"fit {1000 * statistics.fit_time:.1f} ms", 65),
             (f"{statistics.dropped} dropped", 160),
-            (fitter if self._loop.budget.effort == FULL_EFFORT else f"{fitter}, trimmed", 280),
+            (fitter if self._loop.budget.effort == Effort.FULL else f"{fitter}, trimmed", 280),
         ]
         for text, column in fields:  # fixed columns, so that changing figures do not shake the line
             screen.write(text, screen.MARGIN + column, 0)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.fitting.view import View
 from aamtrack.geometry.shape import LIMIT, ShapeModel
 from aamtrack.kernels.geometry import similarity, transform
 from aamtrack.kernels.linear import combine, project
 from aamtrack.model.combined import POSE, CombinedLevel, aligned_textures
 from aamtrack.stages.search import Search
+from aamtrack.stages.view import View
 
 _STEP_SIZES = (1.0, 1.5, 0.5, 0.25)  # Cootes': the first that lowers the cost is taken
 _SHAPE_FIRST = 100.0  # how much more a start's shape counts than the texture under it

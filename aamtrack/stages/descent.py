@@ -8,16 +8,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.fitting.view import View
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.geometry import farthest, nearest_in
 from aamtrack.kernels.linear import project
 from aamtrack.model.aam import Level
 from aamtrack.model.descent import Regressor
+from aamtrack.networks.patch import PatchNetwork
 from aamtrack.stages.protocol import Effort, Estimate, FitState
 from aamtrack.stages.search import LevelSearch
-from aamtrack.networks.patch import PatchNetwork
+from aamtrack.stages.view import View
 
 _SETTLED = 0.013  # in object sizes: if a network's step moves no landmark this far, it is the last
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.face68 import MIRRORED, RIGHT_EYE
-from aamtrack.kernels.eyes import read_lids
-from aamtrack.model.lids import LidNetwork
 from aamtrack.geometry.reference_frame import ReferenceFrame
+from aamtrack.kernels.eyes import read_lids
 from aamtrack.kernels.geometry import with_rings_of
+from aamtrack.model.lids import LidNetwork
 from aamtrack.stages.protocol import Estimate, FitState
 from aamtrack.stages.view import View
 

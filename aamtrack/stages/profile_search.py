@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.fitting.view import View
 from aamtrack.geometry.shape import LIMIT, ShapeModel, align
 from aamtrack.model.profiles import ProfileLevel
 from aamtrack.stages.search import Search
+from aamtrack.stages.view import View
 
 _NO_OFFSET = np.zeros((1, 2))
 _FLAT = 0.05  # in spreads of the grey levels: a profile that changes less than this is mostly noise

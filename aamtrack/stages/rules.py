@@ -14,8 +14,8 @@ References:
   Active Appearance Models", IJCV 2017.
 """
 
-from dataclasses import dataclass
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from aamtrack.arrays import Image, Shape
+from aamtrack.fitting.driver import Driver, Observation
 from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import distance, transform
-from aamtrack.fitting.driver import Driver, Observation
 from aamtrack.stages.protocol import Effort, FitState
 from aamtrack.tracking.association import Claim, claim, familiarity, resemblance
 from aamtrack.tracking.track import Track, overlap, succeeded
@@ -44,7 +44,9 @@ class TrackManager:
         """The lost tracks that may still come back. Only a face's expires."""
         lost = [track for track in self.tracks if track.lost]
         return [
-            t for t in lost if not self._is_face or (t.shot == self.shot and (time - t.seen <= within or t.candidate(time)))
+            t
+            for t in lost
+            if not self._is_face or (t.shot == self.shot and (time - t.seen <= within or t.candidate(time)))
         ]
 
     def lose_all(self) -> None:

@@ -189,7 +189,15 @@ class Tracker:
         shape = track.steady if self.smooth else seen.shape
         landmarks = shape.copy() if self._aspect == 1 else shape / [self._aspect, 1]
         return Face(
-            track.id, landmarks, seen.confidence, self.model, self._intrinsics, seen.visibility, None, clock, track.memory
+            track.id,
+            landmarks,
+            seen.confidence,
+            self.model,
+            self._intrinsics,
+            seen.visibility,
+            None,
+            clock,
+            track.memory,
         )
 
     def _warm_up(self) -> None:

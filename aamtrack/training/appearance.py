@@ -6,11 +6,11 @@ from itertools import chain, islice
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.fitting.view import View
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.warp import Warp
 from aamtrack.model.appearance import AppearanceModel
 from aamtrack.model.features import FeatureChoice
+from aamtrack.stages.view import View
 from aamtrack.training.pca import principal_axes
 
 Example = tuple[Image, Shape]

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from aamtrack.arrays import Floats
-from aamtrack.fitting.combined_search import CombinedSearch
-from aamtrack.fitting.view import View
 from aamtrack.geometry.dense_warps import MeshWarp
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.model.combined import POSE, CombinedLevel, aligned_textures
 from aamtrack.model.features import FeatureChoice
+from aamtrack.stages.combined_search import CombinedSearch
+from aamtrack.stages.view import View
 from aamtrack.training.appearance import Example
 from aamtrack.training.pca import pca
 from aamtrack.training.ridge import ridge

@@ -9,11 +9,12 @@ import numpy as np
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.evaluation.metrics import THRESHOLD, error
 from aamtrack.evaluation.starts import Noise, perturbed
-from aamtrack.fitting.fitter import Fitter, judged_patches
+from aamtrack.fitting.fitter import Fitter
 from aamtrack.geometry.shape import size
 from aamtrack.geometry.warp import grid
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import ConfidenceModel, patterns
+from aamtrack.stages.confidence import rated_patches
 from aamtrack.training.appearance import Example
 from aamtrack.training.face.degrade import film, relight
 from aamtrack.training.frames import diagonal_of, make_canvas
@@ -48,7 +49,7 @@ def train_judge(
     blank = ConfidenceModel(
         make_canvas(model.shape, _DIAGONAL, 6), grid(4, 4, 4), np.empty(0), np.empty(0), np.empty(0)
     )
-    seen = np.array([patterns(judged_patches(blank, *example)) for example in examples])
+    seen = np.array([patterns(rated_patches(blank, *example)) for example in examples])
 
     def learned(chosen: Floats) -> ConfidenceModel:
         mean, basis, _ = pca(chosen.reshape(len(chosen), -1), _MODES)
@@ -61,7 +62,7 @@ def train_judge(
         judge, fitter = learned(seen[others]), Fitter(retrain(others.tolist()) if few else model)
         for index in np.resize(rng.permutation(fold), TRIALS // len(folds)):
             for image, shape, is_good in _trial(fitter, examples[index], rng):
-                evidence.append(judge.evidence(judged_patches(judge, image, shape), fitter.model.shape, shape))
+                evidence.append(judge.evidence(rated_patches(judge, image, shape), fitter.model.shape, shape))
                 good.append(is_good)
             advance()
     # A better match never lowers the confidence, and no evidence at all, as on a blank image, is a failure.

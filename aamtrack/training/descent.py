@@ -6,10 +6,10 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.evaluation.starts import Noise, perturbed
-from aamtrack.fitting.solvers import SupervisedDescent
-from aamtrack.fitting.view import View
 from aamtrack.model.aam import Model
 from aamtrack.model.descent import Regressor
+from aamtrack.stages.descent import LinearDescent
+from aamtrack.stages.view import View
 from aamtrack.training.appearance import Example
 from aamtrack.training.pca import principal_axes
 from aamtrack.training.ridge import ridge
@@ -33,10 +33,10 @@ def train_descent(
     advance: Callable[[], None],
 ) -> tuple[tuple[Regressor, ...], ...]:
     """Each stage learns from new starts, moved on by the stages before it, so that it sees their real errors."""
-    solvers: list[SupervisedDescent] = []
+    solvers: list[LinearDescent] = []
     for level, count in zip(model.levels, stages, strict=True):
         regressors: list[Regressor] = []
-        solvers.append(SupervisedDescent(model.shape, level, regressors))
+        solvers.append(LinearDescent(model.shape, level, regressors))
         starts = min(np.clip(_STARTS_EACH * len(examples), *_STARTS), int(_MOST_BYTES / level.appearance.mean.nbytes))
         for _ in range(count):
             differences = np.empty((starts, level.appearance.mean.size), np.float32)
@@ -49,7 +49,7 @@ def train_descent(
 
 
 def _observe(
-    model: Model, solvers: list[SupervisedDescent], example: Example, rng: np.random.Generator
+    model: Model, solvers: list[LinearDescent], example: Example, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """What the next stage would see from a random start, and the step that it should take."""
     image, truth = example

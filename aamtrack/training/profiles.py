@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from aamtrack.arrays import Floats
-from aamtrack.fitting.profile_search import normals, profiles
-from aamtrack.fitting.view import View
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.model.profiles import ProfileLevel
+from aamtrack.stages.profile_search import normals, profiles
+from aamtrack.stages.view import View
 from aamtrack.training.appearance import Example
 
 _SHRINKAGE = 0.1  # of the mean variance, added in every direction: ten images cannot fill a covariance

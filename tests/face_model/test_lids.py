@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 
 import aamtrack
 from aamtrack import AamtrackError
-from aamtrack.fitting.lids import RINGS, with_lids
-from aamtrack.fitting.view import View
 from aamtrack.geometry.face68 import LEFT_EYE, RIGHT_EYE, opening
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.eyes import eye_windows, move_lids
@@ -18,6 +16,8 @@ from aamtrack.model.storage import save_model
 from aamtrack.networks.layers import Layer
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.sources.video import VideoFile
+from aamtrack.stages.lids import RINGS, with_lids
+from aamtrack.stages.view import View
 from aamtrack.training.face.convolver import Convolver
 from aamtrack.training.face.faces import Faces
 from aamtrack.training.face.lids import Lesson, lid_gaps, train_lids

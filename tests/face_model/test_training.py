@@ -4,10 +4,10 @@ import pytest
 
 import aamtrack
 from aamtrack.bundle import DEFAULT_MODEL
-from aamtrack.fitting.networks import Stage
 from aamtrack.geometry.face68 import RIGHT_EYE, opening
 from aamtrack.kernels.geometry import distance
 from aamtrack.networks.patch import PatchNetwork
+from aamtrack.stages.descent import NetworkDescent as Stage
 from aamtrack.training.face.corpus import Item, odds, split
 from aamtrack.training.face.faces import Faces
 from aamtrack.training.face.judge import calibrate, reliability

@@ -9,7 +9,7 @@ import aamtrack
 from aamtrack import AamtrackError, Fitter
 from aamtrack.datasets import load_dataset
 from aamtrack.evaluation.starts import Noise, perturbed
-from aamtrack.fitting.rules import DIRECTIONS, RULES
+from aamtrack.stages.rules import DIRECTIONS, RULES
 from aamtrack.training.descent import train_descent
 from aamtrack.training.recipe import AAM_KINDS, DESCENTS, KINDS
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from aamtrack import Fitter
 from aamtrack.evaluation.metrics import auc, error, failure_rate
 from aamtrack.evaluation.starts import Noise, perturbed
-from aamtrack.fitting.profile_search import ProfileSearch, normals
-from aamtrack.fitting.rules import RULES, System
 from aamtrack.fitting.trimming import with_fewer_pixels
-from aamtrack.fitting.view import View
 from aamtrack.geometry.dense_warps import MeshWarp, ThinPlateWarp
 from aamtrack.geometry.mesh import covers, triangulate
 from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import similarity, transform
+from aamtrack.stages.profile_search import ProfileSearch, normals
+from aamtrack.stages.rules import RULES, System
+from aamtrack.stages.view import View
 from aamtrack.training import appearance, topology
 from aamtrack.training.combined import normalise_textures
 from aamtrack.training.frames import ranked_densely
@@ -79,11 +79,11 @@ def test_a_warp_hits_the_landmarks_and_reproduces_affine_maps(make, seed):
 @pytest.mark.parametrize("kind", ["patch", "holistic", "masked", "linear", "linear-masked"])
 def test_the_jacobian_matches_finite_differences(kind):
     solver = Fitter(trained(kind=kind, features="intensity"), "wiberg", "forward").solvers[-1]
-    loop, level = solver.loop, solver.level
+    loop, level = solver, solver.level
     image, truth = tile(100)
     view = View(cv2.GaussianBlur(image, None, 4), truth, level.canvas, level.features)
     shape = view.to_canvas(truth)
-    system = loop.linearise(view, shape, loop.template, None)
+    system = loop.linearise(loop.gradients(view, shape, loop.template, None))
 
     def after(change):
         return view.appearance(level.warp, level.warp.compose(shape, change.reshape(-1, 2))).ravel()
@@ -119,8 +119,8 @@ def test_project_outs_shortcut_takes_the_loops_steps():
     solver = Fitter(trained(kind="holistic"), "project-out").solvers[0]
     image, truth = tile(100)
     view, start = View(image, truth, solver.level.canvas), solver.level.canvas.reference
-    full = [iteration.shape for iteration in islice(solver.loop.iterate(view, start, start), 3)]
-    np.testing.assert_allclose(list(islice(solver.loop.shapes(view, start, start), 3)), full, atol=1e-3)
+    full = [iteration.shape for iteration in islice(solver.iterate(view, start, start, solver.template), 3)]
+    np.testing.assert_allclose(list(islice(solver.steps(view, start), 3)), full, atol=1e-3)
 
 
 def test_learning_in_batches_gives_the_same_appearance(monkeypatch):

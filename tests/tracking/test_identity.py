@@ -60,10 +60,10 @@ def test_ids_stay_with_people_who_cross(run, people, speed):
 def test_a_face_that_returns_looking_different_is_followed_not_refound(astronaut):
     scene, tracker = paste(backdrop(), astronaut, 0, 240, 180), aamtrack.Tracker()
     tracker.update(scene, 0)
-    track = tracker.cast.tracks[0]
-    track.person.restart(-track.person.recent)
+    track = tracker.manager.tracks[0]
+    track.resume(track.observation._replace(residual=-track.observation.residual), track.seen)
     assert ids(tracker.update(scene, i / 30) for i in range(1, 9)) == [[0]] * 8
-    assert track.person.frames >= 6
+    assert track.state.template is not None
 
 
 def test_a_newcomer_does_not_wait_for_a_lost_id_to_expire(people):

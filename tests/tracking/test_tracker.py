@@ -4,9 +4,10 @@ import pytest
 from composites import as_camera, backdrop, ids, paste
 
 import aamtrack
-from aamtrack.fitting.rules import RULES
 from aamtrack.geometry.face68 import RIGHT_EYE, opening
+from aamtrack.geometry.scheme import FACE68
 from aamtrack.kernels.geometry import distance
+from aamtrack.stages.rules import RULES
 from aamtrack.tracking.smoothing import Smoother
 
 
@@ -38,7 +39,7 @@ def test_a_resting_face_is_steady_and_smoothing_can_be_turned_off(astronaut):
 
 def test_smoothing_keeps_a_blink_of_one_frame():
     face = aamtrack.load_model().shape.mean * 150
-    shut, smoother = face.copy(), Smoother(face, is_face=True)
+    shut, smoother = face.copy(), Smoother(face, FACE68)
     shut[[37, 38, 43, 44]] = shut[[41, 40, 47, 46]]
     for _ in range(60):
         smoother(face, 1 / 30)
@@ -48,7 +49,7 @@ def test_smoothing_keeps_a_blink_of_one_frame():
 def test_smoothing_goes_by_the_time_between_frames():
     face, followed = aamtrack.load_model().shape.mean * 150, []
     for seconds in (0.005, 2.0):
-        smoother = Smoother(face, is_face=True)
+        smoother = Smoother(face, FACE68)
         smoother(face, 5.0)
         followed.append((smoother(face + 0.1, seconds) - face).mean() / 0.1)
     assert followed[0] < 0.1 < 0.9 < followed[1]

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.fitting.networks import Stage
-from aamtrack.fitting.view import View
 from aamtrack.geometry.shape import ShapeModel, size
 from aamtrack.geometry.warp import grid
 from aamtrack.kernels.geometry import distance
 from aamtrack.model.confidence import sigmoid
 from aamtrack.networks.patch import PatchNetwork
+from aamtrack.stages.descent import NetworkDescent as Stage
+from aamtrack.stages.view import View
 from aamtrack.training.face.degrade import film, occlude, relight, scribble
 from aamtrack.training.face.faces import Faces, Spread, batches, perturb
 from aamtrack.training.face.learner import Learner, schedule

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.fitting.lids import RINGS
-from aamtrack.fitting.view import View
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.eyes import LIGHTING, eye_windows
 from aamtrack.model.features import CustomFeatures
 from aamtrack.model.lids import GAPS, LidNetwork
+from aamtrack.stages.lids import RINGS
+from aamtrack.stages.view import View
 from aamtrack.training.face.convolver import Convolver
 from aamtrack.training.face.faces import Example, Spread, perturb
 from aamtrack.training.face.learner import schedule

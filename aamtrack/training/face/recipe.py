@@ -12,8 +12,7 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats
-from aamtrack.fitting.cascade import CascadeFitter
-from aamtrack.fitting.networks import Stage
+from aamtrack.fitting.fitter import Fitter
 from aamtrack.geometry.scheme import FACE68
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.geometry.warp import PatchWarp, grid
@@ -22,6 +21,7 @@ from aamtrack.model.cascade import Cascade
 from aamtrack.model.lids import LidNetwork
 from aamtrack.model.spotter import Spotter
 from aamtrack.networks.patch import PatchNetwork
+from aamtrack.stages.descent import NetworkDescent as Stage
 from aamtrack.training.appearance import train_appearance
 from aamtrack.training.face.corpus import Item, odds, split
 from aamtrack.training.face.faces import Faces, Spread
@@ -108,9 +108,10 @@ def calibrated(model: Model, validation: list[Item], seed: int) -> Model:
 
 def _trials(model: Model, items: list[Item], seed: int) -> tuple[Floats, Floats]:
     """The confidence of fits on these faces, and whether each was good."""
-    fitter = CascadeFitter(model)
+    assert model.cascade is not None
+    fitter, stages = Fitter(model), [Stage(model.shape, network) for network in model.cascade.stages[:2]]
     faces = _Trainer(items, model.shape, seed, 1).faces(TRACKING._replace(margin=40))
-    trials = (draw_trial(faces, model.shape, fitter.coarse, fitter.tracking) for _ in range(TRIALS // 2))
+    trials = (draw_trial(faces, model.shape, *stages) for _ in range(TRIALS // 2))
     confidences, good = np.transpose([(fitter.confidence(t.image, t.shape), t.is_good(t.shape)) for t in trials])
     return confidences, good
 

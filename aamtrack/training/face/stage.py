@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.fitting.networks import Modes
-from aamtrack.fitting.view import View
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import ShapeModel, align
 from aamtrack.geometry.warp import grid
 from aamtrack.networks.patch import PatchNetwork
+from aamtrack.stages.descent import Modes
+from aamtrack.stages.view import View
 from aamtrack.training.face.faces import Faces, Spread, batches, perturb
 from aamtrack.training.face.learner import Learner, schedule
 
