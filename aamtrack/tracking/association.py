@@ -20,9 +20,10 @@ Claim = Enum("Claim", "TOO_FAR OTHER UNDECIDED OWN")
 def resemblance(track: Track, observation: Observation) -> float:
     """From about 0 for a stranger to 1 for the same picture."""
     seen, template, recent = observation.residual, track.state.template, track.observation.residual
+    own = None if template is None else template.own
     if seen is None or track.descriptor is None or recent is None:
         return 1.0
-    return max(cosine(seen, track.descriptor), cosine(seen, recent if template is None else template.own))
+    return max(cosine(seen, track.descriptor), cosine(seen, recent if own is None else own))
 
 
 def familiarity(track: Track) -> float:
