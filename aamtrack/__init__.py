@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from aamtrack.version import VERSION
+
 if TYPE_CHECKING:
     from aamtrack.api import fit as fit
     from aamtrack.api import track as track
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from aamtrack.tracking.tracker import Tracker as Tracker
     from aamtrack.training.family import train as train
 
-__version__ = "0.4.0"
+__version__ = VERSION
 
 # Each name loads on first use, so that `aamtrack --help` waits for no numerical library.
 _HOMES = {

@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 
-import aamtrack
 from aamtrack.batch.job import Job
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.claims import Claim, size_and_time
 from aamtrack.files import naming_errors, replacing
 from aamtrack.sources.recordings import Recording
+from aamtrack.version import VERSION
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -89,7 +89,7 @@ def _settings(job: Job) -> str:
     settings = asdict(job.settings)
     model = Path(settings["tracker"].get("model") or DEFAULT_MODEL)
     settings["tracker"]["model"] = _model_digest(model, str(size_and_time(model)))
-    return _digest([aamtrack.__version__, settings])
+    return _digest([VERSION, settings])
 
 
 @cache

@@ -10,7 +10,6 @@ from typing import Any, cast
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-import aamtrack
 from aamtrack.arrays import Floats, Shape
 from aamtrack.datasets import Sample, load_dataset
 from aamtrack.datasets.loading import Data
@@ -38,6 +37,7 @@ from aamtrack.training.profiles import train_profiles
 from aamtrack.training.recipe import Recipe, ScaleRecipe, make_recipe
 from aamtrack.training.shape import completed_shapes, train_shape
 from aamtrack.training.texture import train_texture
+from aamtrack.version import VERSION
 
 FEWEST_IMAGES = 2
 MAX_VALUES = 500_000  # in one appearance vector
@@ -113,7 +113,7 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
     some = [sample for sample in samples if sample.image.ndim == 3] or samples
     some = some[:: -(-len(some) // _SOME)]
     images, shapes = [sample.image for sample in some], np.array([sample.shape for sample in some])
-    facts = {"images": len(samples), "aamtrack": aamtrack.__version__, "edges": list(map(list, samples[0].edges))}
+    facts = {"images": len(samples), "aamtrack": VERSION, "edges": list(map(list, samples[0].edges))}
     return replace(
         model,
         judge=judge,

@@ -17,9 +17,8 @@ HEAD = "from aamtrack.kernels.jit import kernel\n"
 @pytest.fixture
 def kernels(tmp_path):
     (folder := tmp_path / "aamtrack" / "kernels").mkdir(parents=True)
-    for name in ("__init__.py", "kernels/__init__.py", "kernels/jit.py", "kernels/cache.py", "kernels/compiling.py"):
-        if (source := Path(aamtrack.__file__).parent / name).exists():
-            shutil.copy(source, folder.parent / name)
+    for name in ("__init__.py", "kernels/__init__.py", "kernels/jit.py", "kernels/cache.py", "version.py"):
+        shutil.copy(Path(aamtrack.__file__).parent / name, folder.parent / name)
     (folder / "constants.py").write_text("STEP = 1\n")
     (folder / "inner.py").write_text(HEAD + "from aamtrack.kernels import constants\n" + kernel("g", "constants.STEP"))
     (folder / "outer.py").write_text(HEAD + "from aamtrack.kernels.inner import g\n" + kernel("f", "g(x)"))
