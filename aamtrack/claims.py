@@ -62,8 +62,19 @@ def _is_model(path: Path) -> bool:
     return False
 
 
+def _is_csv(path: Path) -> bool:
+    return path.suffix.lower() == ".csv"
+
+
+def _is_summary(path: Path) -> bool:
+    """`summary --csv *.csv`, with the table's name forgotten, must not destroy the first tracks."""
+    with open(path, "rb") as file:
+        return _is_csv(path) and b"success" not in (head := file.readline(1000)) and not head.startswith(b"scorer")
+
+
 KINDS: dict[str, Callable[[Path], bool]] = {
-    "csv": lambda path: path.suffix.lower() == ".csv",
+    "csv": _is_csv,
+    "summary": _is_summary,
     "figure": lambda path: path.suffix.lower() in (".png", ".svg", ".pdf"),
     "model": _is_model,
 }
@@ -83,6 +94,8 @@ class Claim:
         """Why the file may not be replaced. `kind` is a key of KINDS, if `--csv` or `-o` names it."""
         if self.overwrite or not self._seen or not self._seen[0] or (kind and KINDS[kind](self.target)):
             return None
+        if kind == "summary" and _is_csv(self.target):
+            return "it holds tracks, not a summary"
         if not self.is_stamped:
             return "aamtrack did not write this file"
         is_unchanged = bytes(checksum(self.target)) in self._stamp_path.read_bytes()

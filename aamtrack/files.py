@@ -93,7 +93,7 @@ def claiming(
 ) -> Iterator[dict[Path, Claim]]:
     """Check a command's outputs, apply the rule of `claims`, keep other runs off them, and clear dead runs' drafts.
 
-    `csv=`, `figure=` or `model=` is a further output: one that `--csv` or `-o` names.
+    A keyword from `claims.KINDS`, such as `csv=`, is a further output: one that `--csv` or `-o` names.
     """
     wanted = [*((path, None) for path in outputs), *((path, kind) for kind, path in named.items())]
     check_outputs([path for path, _ in wanted], inputs)

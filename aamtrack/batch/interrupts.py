@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -17,20 +18,21 @@ def stop_as_on_ctrl_c() -> None:
 
 
 @contextmanager
-def deferred_interrupts() -> Iterator[Callable[[], None]]:
+def deferred_interrupts() -> Iterator[Callable[..., None]]:
     """Hold back Ctrl-C and `kill` until the yielded function is called, so that neither lands inside a write.
 
+    That function takes the seconds for which a signal may still wait.
     A second Ctrl-C acts at once. Only signals that would raise KeyboardInterrupt are held.
     """
-    received: list[int] = []
+    received: dict[int, float] = {}
 
     def hold(number: int, _: object) -> None:
         if number == signal.SIGINT and number in received:
             raise KeyboardInterrupt
-        received.append(number)
+        received.setdefault(number, time.monotonic())
 
-    def check() -> None:
-        if received:
+    def check(grace: float = 0.0) -> None:
+        if received and time.monotonic() >= min(received.copy().values()) + grace:
             raise KeyboardInterrupt
 
     in_main = threading.current_thread() is threading.main_thread()

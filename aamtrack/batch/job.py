@@ -18,6 +18,7 @@ class Settings:
     fps: float = 30.0
     format: str = "openface"
     appearance: Appearance = "inset"
+    columns: tuple[str, ...] | None = None  # the groups, if not the layout's default ones
 
 
 @dataclass(frozen=True)

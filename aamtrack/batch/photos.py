@@ -58,4 +58,4 @@ def fit_photos(
             yield pending.popleft().result()
             pending.extend(islice(calls, 1))
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -2,10 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from aamtrack.batch import receipts
+from aamtrack.batch.ahead import ahead
 from aamtrack.batch.interrupts import deferred_interrupts
 from aamtrack.batch.job import Job, Outcome
 from aamtrack.claims import Claim
@@ -13,31 +17,39 @@ from aamtrack.errors import AamtrackError
 from aamtrack.files import claiming
 from aamtrack.model.aam import Model
 from aamtrack.outputs.background import in_background
-from aamtrack.outputs.csv_writer import TracksWriter
+from aamtrack.outputs.csv_writer import OpenFaceWriter, TracksWriter
 from aamtrack.outputs.deeplabcut import DeepLabCutWriter
 from aamtrack.outputs.overlay import draw_overlay
 from aamtrack.outputs.video_writer import VideoWriter
-from aamtrack.results import Face, Frame, Picture
+from aamtrack.results import Frame, Picture
 from aamtrack.sources.photos import ArrayPicture
 from aamtrack.sources.sequence import ImageSequence
 from aamtrack.sources.video import VideoFile
 from aamtrack.tracking.offline import track_pictures
 from aamtrack.tracking.tracker import Tracker
 
-_BURST_SECONDS = 0.05
+_ROWS_AHEAD, _PICTURES_AHEAD = 128, 6  # frames
+_GRACE_SECONDS = 0.4
+_NO_PIXELS = np.empty((0, 0), np.uint8)
+_LAYOUTS = {"openface": TracksWriter, "openface-2.2": OpenFaceWriter}
 
 # Given the expected number of frames, it yields the function to call for each one.
 Watch = Callable[[int | None], AbstractContextManager[Callable[[], None]]]
 
 
-def run_job(job: Job, watch: Watch = lambda total: nullcontext(lambda: None)) -> Outcome:
-    """Failure and Ctrl-C are reported in the outcome. The outputs then hold the frames that it counts."""
+def run_job(
+    job: Job, watch: Watch = lambda total: nullcontext(lambda: None), prepare: Callable[[], None] = lambda: None
+) -> Outcome:
+    """Failure and Ctrl-C are reported in the outcome. The outputs then hold the frames that it counts.
+
+    `prepare` is called once the input has proved good.
+    """
     outcome, began = Outcome(), time.monotonic()
     claims: dict[Path, Claim] = {}
     could_write = True
     try:
         with claim_outputs(job) as claims:
-            _track(job, watch, outcome)
+            _track(job, watch, prepare, outcome)
     except AamtrackError as error:
         outcome.error = str(error)
         could_write = not isinstance(error.__cause__, OSError)
@@ -55,26 +67,33 @@ def claim_outputs(job: Job) -> AbstractContextManager[dict[Path, Claim]]:
     return claiming([path for path in job.outputs if path is not named], overwrite=job.overwrite, csv=named)
 
 
-def run_job_among_others(job: Job, *watch: Watch) -> Outcome:
+def run_job_among_others(job: Job, watch: Watch | None = None) -> Outcome:
     """As `run_job`, but not even an unforeseen error may stop the other jobs."""
     try:
-        return run_job(job, *watch)
+        return run_job(job, watch) if watch else run_job(job)
     except Exception as error:
         return Outcome(error=f"{job.recording.path}: {type(error).__name__}: {' '.join(str(error).split())}")
 
 
-def _track(job: Job, watch: Watch, outcome: Outcome) -> None:
+def _track(job: Job, watch: Watch, prepare: Callable[[], None], outcome: Outcome) -> None:
+    """Three stages run at once: decoding and tracking; measuring, formatting and drawing; encoding."""
     settings = job.settings
     source = job.recording.open(settings.start, settings.end, settings.fps, job.threads)
+    prepare()
     with ExitStack() as stack:
         tracker = stack.enter_context(closing(Tracker(**settings.tracker, pixel_aspect=source.pixel_aspect)))
         receipt = receipts.begin(job)
         check_interrupt = stack.enter_context(deferred_interrupts())
         writers = _open_outputs(job, source, tracker.model, stack)
         advance = stack.enter_context(watch(source.frame_count))
-        ids: set[int] = set()
         pictures = _checked(source, check_interrupt)
-        for frame in track_pictures(pictures if job.video else _lightened(pictures, tracker), tracker):
+        if job.video:
+            frames, depth = track_pictures(pictures, tracker), _PICTURES_AHEAD
+        else:
+            frames, depth = _without_pixels(pictures, tracker), _ROWS_AHEAD
+        ids: set[int] = set()
+        # After Ctrl-C the tracker gets a moment to give up the frames that it holds back.
+        for frame in stack.enter_context(closing(ahead(frames, depth, partial(check_interrupt, _GRACE_SECONDS)))):
             for write in writers:
                 write(frame)
             ids.update(face.id for face in frame.faces)
@@ -91,34 +110,11 @@ def _checked(pictures: Iterable[Picture], check: Callable[[], None]) -> Iterator
         yield picture
 
 
-def _lightened(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Picture]:
+def _without_pixels(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Frame]:
     """While it looks for more faces the tracker holds many pictures, so those are cut down to their grey pixels."""
-    for picture in pictures:
-        yield picture if tracker.is_full else ArrayPicture(picture.number, picture.timestamp, picture.grey.copy())
-
-
-@contextmanager
-def _in_bursts(write: Callable[[int, float, list[Face]], None]) -> Iterator[Callable[[Frame], None]]:
-    """Rows cost less when several are made in a row, while their code and data are in the processor's cache."""
-    waiting: list[tuple[int, float, list[Face]]] = []
-    due = 0.0
-
-    def flush() -> None:
-        rows, waiting[:] = waiting[:], []
-        for row in rows:
-            write(*row)
-
-    def add(frame: Frame) -> None:
-        nonlocal due
-        waiting.append((frame.number, frame.timestamp, frame.faces))
-        if (now := time.monotonic()) >= due:
-            due = now + _BURST_SECONDS
-            flush()
-
-    try:
-        yield add
-    finally:
-        flush()
+    light = (p if tracker.is_full else ArrayPicture(p.number, p.timestamp, p.grey.copy()) for p in pictures)
+    for frame in track_pictures(light, tracker):
+        yield Frame(ArrayPicture(frame.number, frame.timestamp, _NO_PIXELS), frame.faces)
 
 
 def _open_outputs(
@@ -126,20 +122,20 @@ def _open_outputs(
 ) -> list[Callable[[Frame], None]]:
     writers: list[Callable[[Frame], None]] = []
     if job.csv:
-        layout = DeepLabCutWriter if job.settings.format == "deeplabcut" else TracksWriter
-        table: DeepLabCutWriter | TracksWriter = layout(job.csv, model)
+        layout = _LAYOUTS.get(job.settings.format)
+        table = layout(job.csv, model, job.settings.columns) if layout else DeepLabCutWriter(job.csv, model)
         stack.enter_context(table)
-        writers.append(stack.enter_context(_in_bursts(table.write)))
+        writers.append(lambda frame: table.write(frame.number, frame.timestamp, frame.faces))
     if job.video:
         # The sound is read in a second pass, which a pipe does not allow.
         sound = (source.path, source.origin) if isinstance(source, VideoFile) and source.path.is_file() else None
         video = VideoWriter(job.video, source.rate, source.pixel_aspect, sound=sound, threads=job.threads)
+        encode = stack.enter_context(in_background(stack.enter_context(video).write))
 
-        def draw_and_encode(frame: Frame) -> None:
+        def draw(frame: Frame) -> None:
             image = frame.image
             draw_overlay(image, frame.faces, appearance=job.settings.appearance)
-            video.write(image, frame.timestamp, getattr(frame.picture, "duration", None))
+            encode(image, frame.timestamp, getattr(frame.picture, "duration", None))
 
-        stack.enter_context(video)
-        writers.append(stack.enter_context(in_background(draw_and_encode)))
+        writers.append(draw)
     return writers

@@ -3,15 +3,16 @@
 import logging
 import os
 import sys
+import threading
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-import aamtrack
 from aamtrack.batch.interrupts import INTERRUPTED, stop_as_on_ctrl_c
 from aamtrack.cli import options, streams
 from aamtrack.errors import AamtrackError
+from aamtrack.version import VERSION
 
 # The module `aamtrack.cli.NAME` holds the function `NAME`. Help lists them in this order.
 COMMANDS = [
@@ -32,17 +33,19 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"aamtrack {aamtrack.__version__}")
+        print(f"aamtrack {VERSION}")
         raise typer.Exit
 
 
 @app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Track faces, and other objects, with Active Appearance Models."""
+    context.with_resource(options.until_exit)
 
 
 for _name in COMMANDS:
@@ -57,17 +60,24 @@ def main() -> None:
     log.setLevel(logging.INFO)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     stop_as_on_ctrl_c()
+    code = _run(log)
+    if code and threading.active_count() > 1:  # the outputs are closed: do not wait for a scan or a fit under way
+        os._exit(code)
+    sys.exit(code)
+
+
+def _run(log: logging.Logger) -> int:
     try:
-        with options.until_exit, streams.flushing_stdout():
+        with streams.flushing_stdout():
             app(prog_name="aamtrack")
+    except SystemExit as ended:
+        return int(ended.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
     except AamtrackError as error:
         log.error("%s", error)
-        sys.exit(1)
     except OSError as error:
         log.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
-        sys.exit(1)
     except MemoryError:
         log.error("out of memory")
-        sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+    return 1

@@ -8,7 +8,7 @@ import typer
 
 from aamtrack.cli import options
 from aamtrack.cli.progress import counted, progress
-from aamtrack.cli.startup import load_tracking_libraries
+from aamtrack.cli.startup import compile_kernels, load_tracking_libraries
 from aamtrack.errors import AamtrackError
 
 
@@ -20,9 +20,12 @@ def fit(
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Photos fitted at once.  [default: one a core, up to 8]")
     ] = None,
+    columns: options.Columns = None,
     model: options.Model = None,
     fitter: options.Fitter = None,
     direction: options.Direction = options.DIRECTION,
+    no_cascade: options.NoCascade = False,
+    effort: options.Effort = "full",
     max_faces: options.MaxFaces = None,
     min_face: options.MinFace = options.MIN_FACE,
     focal: options.Focal = None,
@@ -42,17 +45,19 @@ def fit(
     photos = find_photos(images)
     check_table_name(csv)
     options.claim_outputs([], [*photos, *options.tracker_inputs(model, init)], overwrite, csv=csv)
-    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
+    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init, no_cascade, effort)
+    groups = options.column_groups(columns)
 
     from aamtrack.batch.photos import fit_photos
     from aamtrack.cores import default_workers
     from aamtrack.model.storage import load_model
     from aamtrack.outputs.csv_writer import PhotosWriter
 
+    compile_kernels(model, "fit")
     log = logging.getLogger("aamtrack")
     loaded = load_model(model)
     fitted = faces = failed = 0
-    with PhotosWriter(csv, loaded) as table, progress("Fitting", len(photos), "photos") as advance:
+    with PhotosWriter(csv, loaded, groups) as table, progress("Fitting", len(photos), "photos") as advance:
         for photo, result in fit_photos(photos, jobs or default_workers(), keywords | {"model": loaded}):
             if isinstance(result, AamtrackError):
                 log.error("%s", result)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from aamtrack.cli import options
+from aamtrack.cli.startup import compile_kernels
 from aamtrack.errors import AamtrackError
 
 _log = logging.getLogger("aamtrack")
@@ -51,6 +52,8 @@ def live(
     model: options.Model = None,
     fitter: options.Fitter = None,
     direction: options.Direction = options.DIRECTION,
+    no_cascade: options.NoCascade = False,
+    effort: options.Effort = "full",
     max_faces: options.MaxFaces = None,
     min_face: options.MinFace = options.MIN_FACE,
     no_smooth: options.NoSmooth = False,
@@ -66,7 +69,7 @@ def live(
     if not reconnect >= 0:
         raise AamtrackError(f"--reconnect must be 0 or more, not {reconnect:g}")
     frame_size = None if size is None else _frame_size(size)
-    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
+    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init, no_cascade, effort)
 
     from aamtrack.live.loop import LiveLoop
     from aamtrack.live.recording import Sink, csv_recorder, video_recorder
@@ -84,6 +87,7 @@ def live(
         check_video_name(video)
     if load_model(model).head is None and opentrack is not None:
         raise AamtrackError(f"{model}: this model gives no head pose to send to opentrack")
+    compile_kernels(model, "track", bool(video) or not no_window)
 
     with ExitStack() as stack:
         sinks: list[Sink] = []

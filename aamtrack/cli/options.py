@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -28,6 +28,17 @@ Fitter = Annotated[
     ),
 ]
 Direction = Annotated[str, typer.Option("--direction", metavar="NAME", help="The composition: inverse or forward.")]
+NoCascade = Annotated[bool, typer.Option("--no-cascade", help="Leave out learned descent: the AAM alone fits.")]
+Effort = Annotated[Literal["quick", "full"], typer.Option("--effort", help="quick gives up some accuracy for speed.")]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        "--columns",
+        metavar="GROUPS",
+        help="Any of pose, openings, visibility, gaze, action-units, blendshapes and 3d, apart by commas, or all."
+        "  [default: the first five]",
+    ),
+]
 MaxFaces = Annotated[
     int | None, typer.Option("--max-faces", metavar="N", min=1, help="At most this many faces at once.  [default: all]")
 ]
@@ -49,7 +60,7 @@ Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace outputs that aamtrack did not write, or that were changed since.")
 ]
 
-until_exit = ExitStack()  # `main` closes it
+until_exit = ExitStack()  # closed when the command ends
 
 
 def claim_outputs(
@@ -57,7 +68,7 @@ def claim_outputs(
 ) -> None:
     """Every command calls this before it writes: `files.claiming`, until the command ends.
 
-    An output that `--csv` or `-o` names goes in `csv=`, `figure=` or `model=`, and not in `outputs`.
+    An output that `--csv` or `-o` names goes in the keyword of its kind, such as `csv=`, and not in `outputs`.
     """
     from aamtrack.files import claiming
 
@@ -72,6 +83,8 @@ def tracker_keywords(
     min_face: int,
     focal: float | None,
     init: str | None,
+    no_cascade: bool,
+    effort: str,
 ) -> dict[str, Any]:
     """The keywords that `Tracker` and `fit_photo` share. They can be pickled, since the model stays a path."""
     if focal is not None and not 0 < focal < math.inf:
@@ -80,11 +93,20 @@ def tracker_keywords(
         "model": model,
         "fitter": fitter,
         "direction": direction,
+        "cascade": not no_cascade,
+        "effort": effort,
         "max_faces": max_faces,
         "min_face": min_face,
         "focal": focal,
         "init": None if init is None else _first_place(init),
     }
+
+
+def column_groups(text: str | None) -> tuple[str, ...] | None:
+    """The groups that --columns names, checked, and in the CSV's order."""
+    from aamtrack.measures import chosen_groups
+
+    return None if text is None else tuple(group.name for group in chosen_groups(text))
 
 
 def tracker_inputs(model: Path | None, init: str | None) -> list[str | Path | None]:

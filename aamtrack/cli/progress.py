@@ -8,14 +8,15 @@ from contextlib import ExitStack, contextmanager, suppress
 
 _QUIET_SECONDS = 0.5  # quicker work shows no bar, and does not wait for rich to load
 _BAR_SECONDS = 0.2
-_LOG_SECONDS = 10.0
 
 
 @contextmanager
-def progress(label: str, total: int | None = None, unit: str = "frames") -> Iterator[Callable[..., None]]:
+def progress(
+    label: str, total: int | None = None, unit: str = "frames", log_seconds: float = 10.0
+) -> Iterator[Callable[..., None]]:
     """Yield `advance(steps=1)`, which is cheap enough to call for each frame. `total` may be an estimate."""
     on_terminal = sys.stderr.isatty()
-    due = time.monotonic() + (_QUIET_SECONDS if on_terminal else _LOG_SECONDS)
+    due = time.monotonic() + (_QUIET_SECONDS if on_terminal else log_seconds)
     done = 0.0
     show: Callable[[int], None] | None = None
 
@@ -26,7 +27,7 @@ def progress(label: str, total: int | None = None, unit: str = "frames") -> Iter
         nonlocal done, due, show
         done += steps
         if (now := time.monotonic()) >= due:
-            due = now + (_BAR_SECONDS if on_terminal else _LOG_SECONDS)
+            due = now + (_BAR_SECONDS if on_terminal else log_seconds)
             with suppress(OSError):  # the terminal has been closed
                 show = show or (stack.enter_context(_bar(label, total, unit)) if on_terminal else log_line)
                 show(int(done))

@@ -13,6 +13,7 @@ from aamtrack.batch.receipts import is_finished
 from aamtrack.batch.run import claim_outputs, run_job
 from aamtrack.claims import BusyError
 from aamtrack.cli.progress import counted, progress
+from aamtrack.cli.startup import compile_kernels
 from aamtrack.cores import default_workers, usable_cores
 from aamtrack.errors import AamtrackError
 from aamtrack.files import STDOUT
@@ -22,7 +23,7 @@ _log = logging.getLogger("aamtrack")
 
 
 def run_one(job: Job) -> None:
-    outcome = run_job(job, partial(progress, job.recording.path.name))
+    outcome = run_job(job, partial(progress, job.recording.path.name), partial(_compile_for, job))
     _report(job, outcome)
     if outcome.error or outcome.interrupted:
         raise typer.Exit(INTERRUPTED if outcome.interrupted else 1)
@@ -65,6 +66,7 @@ def _outcomes(
     yield from ((job, Outcome(error=refusal)) for job, refusal in refusals if refusal)
     if not (jobs := [job for job, refusal in refusals if not refusal]):
         return
+    _compile_for(jobs[0])
     # A bad model or option fails here, once. Workers then find the kernels compiled.
     Tracker(**jobs[0].settings.tracker).close()
     if scheduler:
@@ -77,6 +79,10 @@ def _outcomes(
         processes = min(processes or default_workers(), len(jobs))
         threads = max(usable_cores() // processes, 1)
         yield from run_in_processes([replace(job, threads=threads) for job in jobs], processes, on_progress)
+
+
+def _compile_for(job: Job) -> None:
+    compile_kernels(job.settings.tracker.get("model"), "track", bool(job.video))
 
 
 def _refusal(job: Job) -> str | None:

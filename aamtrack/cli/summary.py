@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from aamtrack.cli import options
 from aamtrack.errors import AamtrackError
 
 
@@ -20,6 +21,7 @@ def summary(
     events: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A row for each blink, smile, nod and shake.")
     ] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Count each person's blinks, smiles, speech, looks and nods."""
     from aamtrack.files import STDOUT, check_outputs
@@ -27,7 +29,7 @@ def summary(
 
     if csv == events == STDOUT:
         raise AamtrackError("--csv and --events cannot both go to standard output")
-    check_outputs([csv, events], tracks)
+    options.claim_outputs([events], tracks, overwrite, summary=csv)
     result = summarize(tracks)
     check_outputs([csv, events], result.files)
     if events:

@@ -23,7 +23,9 @@ def track(
         Path | None, typer.Option(metavar="FOLDER", help="Write FOLDER/STEM.csv for each video.")
     ] = None,
     overlay: Annotated[bool, typer.Option("--overlay", help="Write STEM.overlay.mp4 beside each STEM.csv.")] = False,
-    format: Annotated[Literal["openface", "deeplabcut"], typer.Option(help="The layout of the CSV.")] = "openface",
+    format: Annotated[
+        Literal["openface", "openface-2.2", "deeplabcut"], typer.Option(help="The layout of the CSV.")
+    ] = "openface",
     appearance: Annotated[
         Literal["inset", "face", "none"], typer.Option(help="Where the overlay shows the synthesized face.")
     ] = "inset",
@@ -35,9 +37,12 @@ def track(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Skip the videos that an earlier run finished.")] = False,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    columns: options.Columns = None,
     model: options.Model = None,
     fitter: options.Fitter = None,
     direction: options.Direction = options.DIRECTION,
+    no_cascade: options.NoCascade = False,
+    effort: options.Effort = "full",
     max_faces: options.MaxFaces = None,
     min_face: options.MinFace = options.MIN_FACE,
     no_smooth: options.NoSmooth = False,
@@ -60,6 +65,8 @@ def track(
         csv = csv if csv or video else Path("-")
     if (csv or video) and (out_dir or overlay or resume or scheduler):
         raise AamtrackError("--csv and --video do not go with --out-dir, --overlay, --resume or --scheduler")
+    if columns is not None and format == "deeplabcut":
+        raise AamtrackError("--columns does not go with --format deeplabcut, which holds only the landmarks")
     first, last = _seconds("--start", start) or 0.0, _seconds("--end", end)
 
     options.use_one_math_thread()
@@ -73,8 +80,9 @@ def track(
     from aamtrack.sources.timing import check_range
 
     check_range(first, last)
-    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init)
-    settings = Settings(keywords | {"smooth": not no_smooth}, first, last, fps, format, appearance)
+    keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init, no_cascade, effort)
+    groups = options.column_groups(columns)
+    settings = Settings(keywords | {"smooth": not no_smooth}, first, last, fps, format, appearance, groups)
     recordings = find_recordings(sources)
     if len(recordings) == 1 and sources != ["-"]:
         check_input(recordings[0].files[0])

@@ -37,7 +37,7 @@ class KernelCache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            content = self._path(signature, context.codegen()).read_bytes()
+            content = self.path(signature, context.codegen()).read_bytes()
         except OSError:
             return None
         if content[:4] != _checksum(content[4:]):
@@ -48,7 +48,7 @@ class KernelCache(caching.FunctionCache):
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not self._impl.check_cachable(compiled):
             return
-        path, content = self._path(signature, compiled.codegen), serialize.dumps(self._impl.reduce(compiled))
+        path, content = self.path(signature, compiled.codegen), serialize.dumps(self._impl.reduce(compiled))
         draft = path.with_suffix(f".{os.urandom(4).hex()}")
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +61,7 @@ class KernelCache(caching.FunctionCache):
                 if self._version not in other.name:
                     other.unlink()
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def path(self, signature: Any, codegen: Any) -> Path:
         variant = _digest([signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK])
         return Path(self.cache_path, f"{self._name}.{self._version}.{variant}.nbc")
 
@@ -98,7 +98,7 @@ def _checksum(content: bytes) -> bytes:
 
 
 @cache
-def _announce(is_kept: bool) -> None:
+def announce(is_kept: bool) -> None:
     outlook = "Later runs start faster." if is_kept else "To keep the result, set NUMBA_CACHE_DIR to a writable folder."
     logging.getLogger("aamtrack").warning("Compiling for this computer. %s", outlook)
 
@@ -107,7 +107,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         compiled = started.data["dispatcher"]
         if compiled.py_func.__module__.startswith("aamtrack.") and compiled.targetoptions.get("nogil"):
-            _announce(compiled.stats.cache_path is not None)
+            announce(compiled.stats.cache_path is not None)
 
     def on_end(self, ended: Any) -> None:
         """The wait is over: nothing to say."""
