@@ -46,7 +46,7 @@ def make_clip(path, frames=50, *, codec="libx264", times=None, beep_at=None, sou
             setup(video)
         sound = None if beep_at is None else container.add_stream(sound_codec, SOUND_RATE, layout="mono")
         if sound:
-            sound.bit_rate = 64_000
+            sound.codec_context.bit_rate = 64_000
         for index, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "bgr24")
             frame.pts, frame.time_base = round(times[index] * 1000) if times else index, tick

@@ -9,7 +9,6 @@ from typing import Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import Colorspace, VideoReformatter
 
 from aamtrack.arrays import Image
 from aamtrack.cores import usable_cores
@@ -22,7 +21,7 @@ _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICKS = 120_000  # a second; the frames of every common rate, 29.97 included, fall on whole ticks
 # No B-frames and no look-ahead: they would double the time and the memory, for a file a third smaller.
 _X264 = {"preset": "superfast", "crf": "22", "bf": "0", "x264-params": "sync-lookahead=0"}
-_BT709, _LIMITED_RANGE = 1, 1
+_BT709, _BT601, _LIMITED_RANGE = 1, 6, 1
 
 
 def check_video_name(path: str | Path) -> None:
@@ -53,7 +52,6 @@ class VideoWriter:
         self._encoder = encoder
         self._sound: Sound | None = None
         self._cleanup = ExitStack()
-        self._converter = VideoReformatter()
         self._first: float | None = None
         self._pts, self._duration = -1, 1
         self._is_complete = False
@@ -69,21 +67,17 @@ class VideoWriter:
             if self._first is None:
                 self._open(bgr.shape[1], bgr.shape[0])
                 self._first = timestamp
-            frame = self._converter.reformat(
-                av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(bgr), "bgr24"),
-                self._stream.width,
-                self._stream.height,
-                "yuv420p",
-                dst_colorspace=Colorspace.ITU709,
-                dst_color_range="MPEG",
-                threads=1,
-            )
+            if bgr.shape[1::-1] != self._size:
+                bgr = cv2.resize(bgr, self._size, interpolation=cv2.INTER_AREA)
+            # OpenCV converts six times as fast as FFmpeg's scaler, and the encoder reads its array in place.
+            frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420), "yuv420p")
             frame.pts = self._pts = max(round((timestamp - self._first) * _TICKS), self._pts + 1)
             self._duration = max(round((duration or 1 / self._rate) * _TICKS), 1)
             self._encode(frame)
 
     def _open(self, width: int, height: int) -> None:
         draft = self._cleanup.enter_context(replacing(self._path, lambda: self._is_complete))
+        self._size = width, height
         kind = _CONTAINERS[self._path.suffix.lower()]
         index_first = {} if kind == "matroska" else {"movflags": "+faststart"}
         self._output = self._cleanup.enter_context(av.open(local_url(draft), "w", kind, container_options=index_first))
@@ -93,8 +87,8 @@ class VideoWriter:
         )
         codec = self._stream.codec_context
         codec.sample_aspect_ratio = Fraction(self._pixel_aspect).limit_denominator(10_000)
-        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
-        codec.color_range = _LIMITED_RANGE
+        codec.color_primaries = codec.color_trc = _BT709
+        codec.colorspace, codec.color_range = _BT601, _LIMITED_RANGE  # those of OpenCV's conversion
         codec.thread_type, codec.thread_count = "FRAME", self._threads
         if self._sound_source:
             self._sound = Sound(self._sound_source[0], self._output)
