@@ -53,7 +53,7 @@ class _Visibility:
         return face and face._visibility  # the class's own value, None, is the field's default
 
     def __set__(self, face: "Face", fitted: Floats | None) -> None:
-        face.__dict__["_fitted_visibility"] = fitted
+        face.__dict__["_fitted_visibility"] = None if fitted is None else np.array(fitted, float)
 
 
 @dataclass(eq=False, repr=False)

@@ -52,20 +52,20 @@ RANGES = {
 # Distances in the head's own axes, on its right side: the axis, from the mean of some landmarks to that of others.
 # Then, in mm, the usual value at rest and how far a person's own may be from it.
 _DISTANCES = {
-    "innerBrow*": (_Y, (20, 21), _EYE, 18.5, 5.0),
-    "outerBrow*": (_Y, (18, 19), _EYE, 21.0, 5.0),
+    "innerBrow*": (_Y, (20, 21), _EYE, 20.0, 7.0),
+    "outerBrow*": (_Y, (18, 19), _EYE, 23.5, 7.0),
     "browGap*": (_X, (21,), (22,), 25.0, 7.0),
     "upperLid*": (_Y, (37, 38), _EYE, 5.0, 2.0),
-    "lowerLid*": (_Y, _EYE, (40, 41), 2.5, 1.5),
-    "noseWing*": (_Y, _EYE, (31, 32), 41.0, 7.0),
-    "noseLip*": (_Y, _EYE, (50, 51), 58.0, 8.0),
-    "lipCorner*": (_Y, _EYE, (48,), 68.0, 8.0),
+    "lowerLid*": (_Y, _EYE, (40, 41), 2.8, 1.5),
+    "noseWing*": (_Y, _EYE, (31, 32), 44.0, 7.0),
+    "noseLip*": (_Y, _EYE, (50, 51), 62.0, 10.0),
+    "lipCorner*": (_Y, _EYE, (48,), 70.5, 10.0),
     "lipDroop*": (_Y, (62, 66), (48,), 0.5, 3.0),
     "lipWidth*": (_X, (48,), (51, 57), 26.0, 4.0),
     "lipGap*": (_Y, (61, 62), (67, 66), 0.5, 0.5),
-    "lipRed*": (_Y, (50, 51, 67, 66), (61, 62, 58, 57), 7.5, 3.5),
-    "lowerLip*": (_Y, (32, 33), (58, 57), 31.0, 7.0),
-    "chin*": (_Y, (32, 33), (7, 8), 66.0, 10.0),
+    "lipRed*": (_Y, (50, 51, 67, 66), (61, 62, 58, 57), 8.0, 3.5),
+    "lowerLip*": (_Y, (32, 33), (58, 57), 33.5, 7.0),
+    "chin*": (_Y, (32, 33), (7, 8), 70.0, 10.0),
 }
 # How far a person's own resting blendshapes may be from the usual ones, where the shape of a face biases them.
 _PERSONAL = {"brow": 0.45, "eyeSquint": 0.3, "eyeBlink": 0.15, "mouthPucker": 0.25, "mouthPress": 0.12}

@@ -36,7 +36,7 @@ class Observation:
     """One face in one frame."""
 
     landmarks: Shape  # float64
-    visibility: Floats | None  # as the fit gives it
+    visibility: Floats | None  # float64, as the fit gives it
     reading: Reading | None
     timestamp: float
     intrinsics: Intrinsics

@@ -42,7 +42,7 @@ GROUP = Group(
 
 def in_frame(seen: Observation) -> Floats:
     """The fit's own visibilities, or else ones, with 0 for each point outside the frame."""
-    visibility = np.ones(len(seen.landmarks)) if seen.visibility is None else np.array(seen.visibility, float)
+    visibility = np.ones(len(seen.landmarks)) if seen.visibility is None else seen.visibility.copy()
     within_frame(seen.landmarks, seen.intrinsics.width, seen.intrinsics.height, visibility)
     return visibility
 
