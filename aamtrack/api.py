@@ -68,7 +68,8 @@ def _track_camera(source: int | str, options: dict[str, Any]) -> Generator[Frame
 def fit(image: Image | str | Path, **options: Any) -> list[Face]:
     """The faces in one photo: a file, or grey or BGR uint8 pixels.
 
-    `options` are `model`, `fitter`, `direction`, `max_faces`, `min_face`, `focal` and `init`, as for `Tracker`.
+    `options` are `model`, `fitter`, `direction`, `cascade`, `effort`, `max_faces`, `min_face`, `focal` and `init`,
+    as for `Tracker`.
     """
     pixels = read_photo(image, grey=True) if isinstance(image, str | os.PathLike) else checked_image(image)
     return fit_photo(pixels, **options)

@@ -155,7 +155,9 @@ def _put_in_place(draft: Path, path: Path, target: Path, is_complete: bool) -> N
     claim = claim_on(target)
 
     def divert(label: str) -> Path:
-        names = (f"{target.stem[:100]}.{label}{f'-{n}' * (n > 1)}{draft.suffix}" for n in count(1))
+        stem = target.stem.removesuffix(".overlay")  # that ending keeps a video from being taken for an input
+        ending, stem = target.name[len(stem) :], short_name(Path(stem))
+        names = (f"{stem}.{label}{f'-{n}' * (n > 1)}{ending}" for n in count(1))
         beside = next(other for other in map(target.with_name, names) if _loses_nothing(draft, other))
         try:
             shutil.move(draft, beside)

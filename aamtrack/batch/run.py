@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,14 +20,14 @@ from aamtrack.model.aam import Model
 from aamtrack.outputs.background import in_background
 from aamtrack.outputs.csv_writer import OpenFaceWriter, TracksWriter
 from aamtrack.outputs.deeplabcut import DeepLabCutWriter
-from aamtrack.outputs.overlay import draw_overlay
-from aamtrack.outputs.video_writer import VideoWriter
 from aamtrack.results import Frame, Picture
 from aamtrack.sources.photos import ArrayPicture
-from aamtrack.sources.sequence import ImageSequence
-from aamtrack.sources.video import VideoFile
 from aamtrack.tracking.offline import track_pictures
 from aamtrack.tracking.tracker import Tracker
+
+if TYPE_CHECKING:
+    from aamtrack.sources.sequence import ImageSequence, PagedImage
+    from aamtrack.sources.video import VideoFile
 
 _ROWS_AHEAD, _PICTURES_AHEAD = 128, 6  # frames
 _GRACE_SECONDS = 0.4
@@ -101,6 +102,7 @@ def _track(job: Job, watch: Watch, prepare: Callable[[], None], outcome: Outcome
             outcome.frames_with_face += bool(frame.faces)
             outcome.ids = len(ids)
             advance()
+        check_interrupt()  # Ctrl-C also ends the program that feeds a pipe, which looks like the end of the video
     receipts.finish(job, receipt)
 
 
@@ -118,7 +120,7 @@ def _without_pixels(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[F
 
 
 def _open_outputs(
-    job: Job, source: VideoFile | ImageSequence, model: Model, stack: ExitStack
+    job: Job, source: "VideoFile | ImageSequence | PagedImage", model: Model, stack: ExitStack
 ) -> list[Callable[[Frame], None]]:
     writers: list[Callable[[Frame], None]] = []
     if job.csv:
@@ -127,6 +129,10 @@ def _open_outputs(
         stack.enter_context(table)
         writers.append(lambda frame: table.write(frame.number, frame.timestamp, frame.faces))
     if job.video:
+        from aamtrack.outputs.overlay import draw_overlay
+        from aamtrack.outputs.video_writer import VideoWriter
+        from aamtrack.sources.video import VideoFile
+
         # The sound is read in a second pass, which a pipe does not allow.
         sound = (source.path, source.origin) if isinstance(source, VideoFile) and source.path.is_file() else None
         video = VideoWriter(job.video, source.rate, source.pixel_aspect, sound=sound, threads=job.threads)

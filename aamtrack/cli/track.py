@@ -74,7 +74,6 @@ def track(
     from aamtrack.batch.job import Job, Settings
     from aamtrack.batch.plan import plan_jobs, plan_lone_job
     from aamtrack.files import check_input, check_outputs, make_folder
-    from aamtrack.outputs.video_writer import check_video_name
     from aamtrack.sources.recordings import find_recordings
     from aamtrack.sources.suffixes import check_table_name
     from aamtrack.sources.timing import check_range
@@ -100,6 +99,8 @@ def track(
     if csv:
         check_table_name(csv)
     if video:
+        from aamtrack.outputs.video_writer import check_video_name
+
         check_video_name(video)
 
     from aamtrack.cli.running import run_many, run_one

@@ -22,6 +22,8 @@ import aamtrack
 from aamtrack.outputs.csv_reader import read_tracks
 from aamtrack.sources.video import VideoFile
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
@@ -91,6 +93,8 @@ def test_an_image_sequence_to_deeplabcut_with_an_overlay(tmp_path, portrait):
         ("track --csv a.mp4 text.mp4", "--csv needs a name for the table"),
         ("track a.mp4 --out-dir kept.csv", "cannot make this folder"),
         ("track kept.mp4", "kept.csv: aamtrack did not write this file"),
+        ("track --video a.mp4 kept.mp4", "a.mp4: aamtrack did not write this file"),
+        ("track a.mp4 --csv kept.csv --columns pose,mood", "no group of columns 'mood'"),
         ("track 0", "aamtrack live"),
         ("fit kept.csv --csv kept.csv", "also an input"),
         ("fit a.mp4 --csv kept.csv", "use `track`"),
@@ -135,7 +139,7 @@ def test_a_truncated_video_keeps_its_rows_and_fails(tmp_path):
     assert 60 < len(tracks.frame) == len(frame_times(tmp_path / "cut.overlay.mp4")) and tracks.success.all()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_whole_rows_and_a_playable_video(tmp_path, stop):
     repeated(ONE_FACE, tmp_path / "long.mp4", 100)
     process = subprocess.Popen([*COMMAND, "track", "long.mp4", "--overlay"], cwd=tmp_path, stderr=subprocess.PIPE)
@@ -159,9 +163,9 @@ def test_a_full_disk_is_an_error_and_spares_an_earlier_output(demo, tmp_path, ar
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
-    done = run("track", ONE_FACE, *arguments.split(), cwd=tmp_path, preexec_fn=limit)
-    assert (done.returncode, done.stderr) == (1, f"error: {output.name}: cannot write it: File too large\n")
-    assert os.listdir(tmp_path) == [output.name]
+    done = run("track", ONE_FACE, *arguments.split(), "--overwrite", cwd=tmp_path, preexec_fn=limit)
+    assert done.returncode == 1 and done.stderr.endswith(f"error: {output.name}: cannot write it: File too large\n")
+    assert set(os.listdir(tmp_path)) <= {output.name, "a.partial.csv", ".aamtrack"}
     assert output.read_text() == "earlier" if earlier else len(read_tracks(output).frame) > 10
 
 

@@ -8,12 +8,19 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
+import dask
 import psutil
 import pytest
 from clips import COMMAND, ONE_FACE, TWO_FACES, repeated, run
 
+from aamtrack.batch import cluster
+from aamtrack.batch.job import Job, Outcome, Settings
 from aamtrack.outputs.csv_reader import read_tracks
+from aamtrack.sources.recordings import Recording
+
+pytestmark = pytest.mark.slow
 
 
 def frames_in(path):
@@ -106,11 +113,13 @@ def test_a_dask_cluster_outlives_a_worker_killed_mid_run(videos, tmp_path, stack
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    address, dask = f"tcp://127.0.0.1:{port}", (sys.executable, "-m", "dask")
+    address, command = f"tcp://127.0.0.1:{port}", (sys.executable, "-m", "dask")
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     quiet = {"cwd": tmp_path, "stderr": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
-    scheduler = start(stack, *dask, "scheduler", "--port", str(port), *local, **quiet)
-    workers = [start(stack, *dask, "worker", address, "--nthreads", "1", "--no-nanny", *local, **quiet) for _ in "ab"]
+    scheduler = start(stack, *command, "scheduler", "--port", str(port), *local, **quiet)
+    workers = [
+        start(stack, *command, "worker", address, "--nthreads", "1", "--no-nanny", *local, **quiet) for _ in "ab"
+    ]
     listening = psutil.Process(scheduler.pid).net_connections
     wait_for(lambda: any(connection.laddr.port == port for connection in listening()), scheduler)
     (videos / "bad.mp4").write_text("words")
@@ -126,3 +135,19 @@ def test_a_dask_cluster_outlives_a_worker_killed_mid_run(videos, tmp_path, stack
     assert frames_in(videos / "out" / "long.csv") == list(range(1, 1441))
     rerun = run("track", "long.mp4", "short.mp4", "--out-dir", "out", "--resume", cwd=videos)
     assert rerun.stderr == "2 videos: 0 tracked, 2 skipped as finished\n"
+
+
+def test_only_the_video_that_kills_dask_workers_is_blamed(monkeypatch):
+    from distributed import LocalCluster
+
+    def run_or_die(job):
+        return os._exit(1) if job.recording.stem == "deadly" else time.sleep(0.2) or Outcome(frames=1)
+
+    monkeypatch.setattr(cluster, "run_job_among_others", run_or_die)
+    jobs = [Job(Recording(Path(f"{name}.mp4")), Settings({}), None) for name in ("deadly", "a", "b", "c")]
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local,
+    ):
+        errors = {job.recording.stem: done.error for job, done in cluster.run_on_cluster(jobs, local.scheduler_address)}
+    assert errors == {"deadly": "deadly.mp4: every worker that tried it died", "a": None, "b": None, "c": None}

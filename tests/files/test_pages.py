@@ -17,6 +17,7 @@ OUTPUTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", OUTPUTS)
 def test_the_examples_run(tmp_path, page):
     for folder in ("videos", "frames", "photos"):

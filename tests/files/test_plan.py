@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from aamtrack.batch import receipts
 from aamtrack.batch.job import Settings
 from aamtrack.batch.plan import plan_jobs
+from aamtrack.batch.run import claim_outputs
+from aamtrack.errors import AamtrackError
 from aamtrack.sources.recordings import Recording
 
 
@@ -93,4 +95,15 @@ def test_any_change_undoes_finished(change):
 def test_other_settings_or_more_outputs_are_not_finished():
     job = complete(*plan("a.mp4"))
     assert not receipts.is_finished(replace(job, settings=replace(job.settings, end=1.0)))
+    for change in ({"columns": ("pose",)}, {"tracker": {"model": "model.npz", "cascade": False}}):
+        assert not receipts.is_finished(replace(job, settings=replace(job.settings, **change)))
     assert not receipts.is_finished(replace(job, video=Path("out/a.overlay.mp4")))
+
+
+def test_a_receipt_without_stamps_vouches_for_unchanged_outputs_only():
+    kept, edited = map(complete, plan("a.mp4", "b.mp4"))
+    edited.csv.write_text("rows and notes")
+    with claim_outputs(kept) as claims:
+        assert list(claims) == [kept.csv]
+    with pytest.raises(AamtrackError, match=r"b\.csv"), claim_outputs(edited):
+        pass
