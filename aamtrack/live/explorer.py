@@ -57,7 +57,7 @@ class Explorer:
             pixels = model.texture.texture(parameters * np.sqrt(model.texture.variances[: len(parameters)]))
             model.texture.paint(image, pixels, shape)
         if self.landmarks:
-            draw_shape(image, shape, model.is_face)
+            draw_shape(image, shape, model.scheme)
         return image
 
     def handle(self, event: pygame.event.Event) -> None:

@@ -43,6 +43,9 @@ class AdaptiveTexture:
         self._last = self._last or (timestamp, weights, np.subtract(pixels, drawn, out=pixels))
         return as_pixels(drawn.reshape(sampled.shape)) if self._rows > _FIXED else self.general.redraw(sampled)
 
+    def is_in_use(self, timestamp: float) -> bool:
+        return self._last is not None and abs(timestamp - self._last[0]) < 1.0
+
     def _learn(self, weights: Floats, residual: Floats) -> None:
         self._frames += 1
         is_due = self._frames % _FRAMES_A_ROW == 1
@@ -72,8 +75,11 @@ def redraw_person(general: TextureModel, person: object, sampled: Image, timesta
     with _lock:
         owner, adaptive = _learned.pop(id(person), (None, None))
         if not (owner and adaptive and owner() is person and adaptive.general is general):
+            if len(_learned) == _MOST_PEOPLE:
+                oldest, (its_owner, its_model) = next(iter(_learned.items()))
+                if its_owner() is not None and its_model.is_in_use(timestamp):
+                    return general.redraw(sampled)  # in a crowd, taking turns would leave nobody learned
+                del _learned[oldest]
             owner, adaptive = ref(person), AdaptiveTexture(general)
         _learned[id(person)] = owner, adaptive
-        if len(_learned) > _MOST_PEOPLE:
-            _learned.popitem(last=False)
         return adaptive.redraw(sampled, timestamp)

@@ -3,6 +3,7 @@
 import math
 import struct
 
+from aamtrack.outputs.avatar import followed
 from aamtrack.outputs.udp import UdpSender
 from aamtrack.results import Frame, Pose
 
@@ -14,11 +15,9 @@ class OpentrackSender(UdpSender):
     _followed = -1
 
     def send(self, frame: Frame) -> None:
-        poses = {face.id: face.pose for face in frame.faces if face.pose is not None}
-        if poses:
-            if self._followed not in poses:
-                self._followed = min(poses, key=lambda face_id: poses[face_id].Tz)
-            self._send(struct.pack("<6d", *opentrack_pose(poses[self._followed])))
+        if (face := followed(frame.faces, self._followed)) and face.pose:
+            self._followed = face.id
+            self._send(struct.pack("<6d", *opentrack_pose(face.pose)))
 
 
 def opentrack_pose(pose: Pose) -> tuple[float, ...]:

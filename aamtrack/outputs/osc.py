@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message import OscMessage
 from pythonosc.osc_message_builder import OscMessageBuilder
@@ -10,35 +11,56 @@ from aamtrack.outputs.udp import UdpSender
 from aamtrack.results import Face, Frame
 
 
+_LARGEST_PACKET = 1452  # bytes; what one Ethernet frame carries over IPv6
+_BUNDLE_HEADER, _SIZE_FIELD = 16, 4
+
+
 class OscSender(UdpSender):
-    """Sends a message for each frame, then a bundle for each face. A face's bundle fits one Ethernet packet."""
+    """Sends a message for each frame, then each face's messages in bundles."""
 
     default_port = 9000
 
     def send(self, frame: Frame) -> None:
-        self._send(_message("/aamtrack/frame", [frame.number, len(frame.faces)], [frame.timestamp]).dgram)
+        self._send(message("/aamtrack/frame", [frame.number, len(frame.faces)], [frame.timestamp]).dgram)
         for face in frame.faces:
-            bundle = OscBundleBuilder(IMMEDIATELY)
-            for name, values in _readings(face):
-                bundle.add_content(_message(f"/aamtrack/face/{name}", [face.id], values))
-            self._send(bundle.build().dgram)
+            readings = _readings(face).items()
+            messages = (message(f"/aamtrack/face/{name}", [face.id], values) for name, values in readings)
+            for datagram in bundles(messages):
+                self._send(datagram)
 
 
-def _readings(face: Face) -> Iterator[tuple[str, Iterable[float]]]:
-    yield "confidence", [face.confidence]
-    if face.pose is not None:
-        yield "pose", face.pose
-    if face.eye_opening is not None:
-        yield "eyes", face.eye_opening
-    if face.mouth_opening is not None:
-        yield "mouth", [face.mouth_opening]
-    yield "landmarks", face.landmarks.ravel().tolist()
+def _readings(face: Face) -> dict[str, list[float]]:
+    readings = {
+        "confidence": face.confidence,
+        "pose": face.pose,
+        "eyes": face.eye_opening,
+        "mouth": face.mouth_opening,
+        "landmarks": face.landmarks,
+        "visibility": face.visibility,
+        "gaze": None if face.gaze is None else np.append(face.gaze, face.gaze_angles or ()),
+        "irises": face.irises,
+        "action_units": face.action_units and list(face.action_units.values()),
+        "blendshapes": face.blendshapes and list(face.blendshapes.values()),
+    }
+    return {name: np.ravel(values).tolist() for name, values in readings.items() if values is not None}
 
 
-def _message(address: str, integers: Iterable[int], floats: Iterable[float]) -> OscMessage:
-    message = OscMessageBuilder(address)
-    for integer in integers:
-        message.add_arg(int(integer), "i")
+def message(address: str, labels: Iterable[int | str], floats: Iterable[float]) -> OscMessage:
+    builder = OscMessageBuilder(address)
+    for label in labels:
+        builder.add_arg(label, "s" if isinstance(label, str) else "i")
     for value in floats:
-        message.add_arg(float(value), "f")
-    return message.build()
+        builder.add_arg(float(value), "f")
+    return builder.build()
+
+
+def bundles(messages: Iterable[OscMessage]) -> Iterator[bytes]:
+    """The messages in order, in as few bundles as fit one packet each."""
+    bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
+    for item in messages:
+        if size > _BUNDLE_HEADER and size + _SIZE_FIELD + item.size > _LARGEST_PACKET:
+            yield bundle.build().dgram
+            bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
+        bundle.add_content(item)
+        size += _SIZE_FIELD + item.size
+    yield bundle.build().dgram

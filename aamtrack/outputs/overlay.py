@@ -1,6 +1,7 @@
-"""Drawing results on a frame: landmarks, ids and the synthesized appearance."""
+"""Drawing results on a frame: landmarks, ids, head axes, gaze rays and the synthesized appearance."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, get_args
 
@@ -9,8 +10,11 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
-from aamtrack.geometry.face68 import FACE_PARTS
+from aamtrack.geometry.scheme import Scheme
+from aamtrack.kernels.drawing import draw_segments
+from aamtrack.kernels.geometry import bounds
 from aamtrack.model.texture import TextureModel
+from aamtrack.outputs.insets import Place, place_insets
 from aamtrack.results import Face
 
 Appearance = Literal["inset", "face", "none"]
@@ -21,78 +25,123 @@ _COLOURS = [
     (90, 240, 250), (255, 160, 180), (130, 130, 255), (240, 240, 120),
 ]  # fmt: skip
 _DARK = 24
-_PARTS = [np.array(part) for part in FACE_PARTS.values()]
-_FRACTION_BITS = 4  # lines are placed to a sixteenth of a pixel, or a steady face would shimmer
-_REACH = 1e6  # pixels; further would overflow OpenCV's fixed point
-_SMALLEST_INSET = 28
+_AXES = {(60, 60, 255): (1, 0, 0), (60, 220, 60): (0, -1, 0), (255, 130, 40): (0, 0, -1)}  # sideways, up, forward
+_GAZE = (255, 255, 255)
+_NOSE_TIP = 30
+_AXIS_LENGTH, _RAY_LENGTH = 0.45, 0.9  # of the face's size
+_FAINTEST = 0.12  # the opacity of a hidden point
 _SMALLEST_DOTTED = 110  # pixels; on a smaller face, dots would hide the lines
+_LINE = np.array([[0, 1]])
 
 
 def draw_overlay(
-    bgr: Image, faces: Sequence[Face], *, appearance: Appearance = "inset", landmarks: bool = True
+    bgr: Image, faces: Sequence[Face], *, appearance: Appearance = "inset", landmarks: bool = True, axes: bool = False
 ) -> None:
-    """Draw the faces on the frame that they were found in, in place.
+    """Draw the faces on the frame that they were found in, in place."""
+    Overlay(appearance, landmarks, axes).draw(bgr, faces)
 
-    Each face's synthesized appearance goes in an "inset" along the bottom, over the "face" itself, or nowhere.
-    """
-    if checked_image(bgr).ndim != 3 or not (bgr.flags.writeable and bgr.flags.c_contiguous):
-        raise AamtrackError("the overlay needs a writable, contiguous BGR image: pass a copy")
-    if appearance not in get_args(Appearance):
-        raise AamtrackError(f"appearance must be one of {', '.join(get_args(Appearance))}, not {appearance!r}")
-    height, width = bgr.shape[:2]
-    pictured = faces if appearance != "none" else []
-    if appearance == "inset":
-        pictured = pictured[: width // _SMALLEST_INSET if height >= 2 * _SMALLEST_INSET else 0]
-    # All are read before any is drawn: faces overlap each other and the insets.
-    looks = [(face, face.model.texture, face.synthesized_texture(bgr)) for face in pictured if face.model.texture]
-    if appearance == "face":
-        for face, texture, parameters in looks:
-            texture.paint(bgr, parameters, face.landmarks)
-    for face in faces if landmarks else []:
-        draw_shape(bgr, face.landmarks, face.model.is_face, colour_of(face.id))
-        _draw_id(bgr, face)
-    if appearance == "inset" and looks:
-        size = min(max(min(height, width) // 4, _SMALLEST_INSET), width // len(looks))
-        for place, (face, texture, parameters) in enumerate(looks):
-            _paste(bgr, _inset(face, texture, parameters, size), place * size, height - size)
+
+@dataclass
+class Overlay:
+    """What to draw. Use one for all the frames of a video, and its insets keep their places."""
+
+    appearance: Appearance = "inset"  # the synthesized face: at the picture's edge, over the face itself, or nowhere
+    landmarks: bool = True  # and ids
+    axes: bool = False  # and gaze rays
+    _places: dict[int, Place] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _size: tuple[int, ...] = field(default=(), init=False, repr=False, compare=False)
+
+    def draw(self, bgr: Image, faces: Sequence[Face], source: Image | None = None, mirrored: bool = False) -> None:
+        """Draw in place: on the faces' own frame, or else on a resized and perhaps mirrored view of `source`."""
+        if checked_image(bgr).ndim != 3 or not (bgr.flags.writeable and bgr.flags.c_contiguous):
+            raise AamtrackError("the overlay needs a writable, contiguous BGR image: pass a copy")
+        if self.appearance not in get_args(Appearance):
+            raise AamtrackError(f"appearance must be one of {', '.join(get_args(Appearance))}, not {self.appearance!r}")
+        source = bgr if source is None else source
+        height, width = bgr.shape[:2]
+        zoom = np.array([(-width if mirrored else width) / source.shape[1], height / source.shape[0]])
+        shift = zoom / 2 + (mirrored * width - 0.5, -0.5)
+        shapes = {face: face.landmarks * zoom + shift for face in faces}
+        models = {face: face.model.texture for face in faces if face.model.texture and self.appearance != "none"}
+        if self.appearance == "inset":
+            boxes = {face.id: np.array(bounds(model.vertices(shapes[face]))) for face, model in models.items()}
+            self._places = place_insets(boxes, width, height, self._places if self._size == bgr.shape else {})
+            self._size = bgr.shape
+            models = {face: model for face, model in models.items() if face.id in self._places}
+        # All are read before any is drawn, since faces overlap.
+        for face, texture in [(face, face.synthesized_texture(source)) for face in models]:
+            if self.appearance == "face":
+                models[face].paint(bgr, texture, shapes[face])
+            else:
+                left, top, side = self._places[face.id]
+                shape = face.landmarks * (np.sign(zoom[0]) * face.intrinsics.pixel_aspect, 1)
+                _paste(bgr, _inset(face.id, models[face], texture, shape, side), left, top)
+        for face, shape in shapes.items():
+            if self.landmarks:
+                draw_shape(bgr, shape, face.model.scheme, colour_of(face.id), face.visibility)
+                tag, (left, top, _, _) = _tag(face.id, _tag_height(min(width, height))), bounds(shape)
+                _paste(bgr, tag, round(left), round(top - 1.3 * tag.shape[0]))
+            if self.axes:
+                for colour, line in _pointers(face):
+                    draw_segments(bgr, line * zoom + shift, _LINE, np.ones(2), _radius(bgr, _size(shape)) + 0.4, colour)
 
 
 def colour_of(face_id: int) -> Colour:
     return _COLOURS[face_id % len(_COLOURS)]
 
 
-def draw_shape(bgr: Image, shape: Shape, is_face: bool, colour: Colour = _COLOURS[0]) -> None:
-    """Draw landmarks in place: a face's joined by part, any other object's as dots."""
-    size = _size(shape)
-    points = np.rint(np.clip(shape, -_REACH, _REACH) * (1 << _FRACTION_BITS)).astype(np.int32)
-    thickness = 1 + int(min(size, *bgr.shape[:2]) / 450)
-    if is_face:
-        cv2.polylines(bgr, [points[part] for part in _PARTS], False, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
-    if size >= _SMALLEST_DOTTED or not is_face:
-        # A line from a point to itself is a dot, and one call draws them all.
-        dots = list(np.repeat(points[:, None], 2, axis=1))
-        cv2.polylines(bgr, dots, False, colour, 2 * thickness + (not is_face), cv2.LINE_AA, _FRACTION_BITS)
+def draw_shape(
+    bgr: Image, shape: Shape, scheme: Scheme, colour: Colour = _COLOURS[0], visibility: Floats | None = None
+) -> None:
+    """Draw landmarks and their connections in place. Hidden ones are faint."""
+    points = np.array(shape, float, order="C")
+    size, (lines, dots) = _size(points), _segments(scheme.connections, len(points))
+    opacity = np.ones(len(points)) if visibility is None else np.interp(visibility, (0.35, 0.65), (_FAINTEST, 1))
+    draw_segments(bgr, points, lines, opacity, _radius(bgr, size), colour)
+    if size >= _SMALLEST_DOTTED or not scheme.parts:
+        draw_segments(bgr, points, dots, opacity, _radius(bgr, size) + (0.9 if scheme.parts else 1.6), colour)
+
+
+@lru_cache(maxsize=8)
+def _segments(connections: tuple[tuple[int, int], ...], points: int) -> tuple[Floats, Floats]:
+    """The connections, and a segment from each point to itself, which is a dot."""
+    return np.array(connections, np.intp).reshape(-1, 2), np.arange(points).repeat(2).reshape(-1, 2)
 
 
 def _size(shape: Shape) -> float:
-    return float((shape.max(axis=0) - shape.min(axis=0)).max())
+    left, top, right, bottom = bounds(shape)
+    return max(right - left, bottom - top)
 
 
-def _draw_id(bgr: Image, face: Face) -> None:
-    tag = _tag(face.id, _tag_height(min(bgr.shape[:2])))
-    left, top = face.landmarks.min(axis=0).tolist()
-    _paste(bgr, tag, round(left), round(top - 1.3 * tag.shape[0]))
+def _radius(bgr: Image, size: float) -> float:
+    return max(0.6, min(size, *bgr.shape[:2]) / 500)
+
+
+def _pointers(face: Face) -> list[tuple[Colour, Floats]]:
+    """The head's axes from the tip of the nose, and each open eye's ray, as the two ends of a line."""
+    if not (pose := face.pose):
+        return []
+    aspect, nose = face.intrinsics.pixel_aspect, face.landmarks[_NOSE_TIP]
+    # It takes a direction at the head to pixels. One that points at the lens has no length, wherever the head is.
+    projection = np.array([[1 / aspect, 0], [0, 1], [-pose.Tx / pose.Tz / aspect, -pose.Ty / pose.Tz]])
+    projection *= _size(face.landmarks * (aspect, 1))
+    axes = _AXIS_LENGTH * pose.rotation.T @ projection
+    pointers = [(colour, np.array([nose, nose + axis @ axes])) for colour, axis in _AXES.items()]
+    if face.gaze is not None and face.irises is not None:
+        ends = face.irises + _RAY_LENGTH * face.gaze @ projection
+        pointers += [(_GAZE, np.array(line)) for line in zip(face.irises, ends, strict=True)]
+    return pointers
 
 
 def _tag_height(frame_size: int) -> int:
     return max(frame_size // 30, 11)
 
 
-def _inset(face: Face, texture: TextureModel, parameters: Floats, size: int) -> Image:
+def _inset(face_id: int, model: TextureModel, texture: Image, shape: Shape, side: int) -> Image:
     """A dark tile with the face's portrait and id."""
-    tile = texture.portrait(parameters, face.landmarks * (face.intrinsics.pixel_aspect, 1), size, _DARK)
-    cv2.rectangle(tile, (0, 0), (size - 1, size - 1), colour_of(face.id))
-    _paste(tile, _tag(face.id, _tag_height(4 * size)), 0, size)
+    tile = model.portrait(texture, shape, side, _DARK)
+    cv2.rectangle(tile, (0, 0), (side - 1, side - 1), colour_of(face_id))
+    _paste(tile, _tag(face_id, _tag_height(4 * side)), 0, side)
     return tile
 
 
