@@ -82,6 +82,10 @@ def write(text: str, left: int, top: int, colour: Rgb = TEXT) -> int:
     return left + rendered.get_width()
 
 
+def write_right(text: str, top: int, colour: Rgb) -> None:
+    write(text, surface().get_width() - MARGIN - _rendered(text, colour).get_width(), top, colour)
+
+
 def write_keys(keys: dict[str, str], top: int) -> None:
     """List the keys and what they do, on one line."""
     left = MARGIN

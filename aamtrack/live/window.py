@@ -1,24 +1,25 @@
 """The live window: the newest frame with its overlay, a status line, and the keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar, get_args
 
 import cv2
 import numpy as np
 
 from aamtrack.arrays import Image
-from aamtrack.live import screen
+from aamtrack.live import bars, screen
 from aamtrack.live.screen import pygame
 from aamtrack.live.session import Session
-from aamtrack.outputs.overlay import Appearance, colour_of, draw_overlay
-from aamtrack.results import Frame, Intrinsics
+from aamtrack.outputs.avatar import Avatar
+from aamtrack.outputs.overlay import Appearance, Overlay, colour_of
+from aamtrack.outputs.udp import UdpSender
+from aamtrack.results import Frame
 from aamtrack.stages.protocol import Effort
 
-KEYS = {
-    "V": "view", "L": "landmarks", "F": "fitter", "M": "mirror", "Space": "pause", "R": "re-detect", "Q": "quit",
-}  # fmt: skip
-_ABOVE, _BELOW = 2 * screen.LINE_HEIGHT, screen.LINE_HEIGHT  # the bars round the picture
+VIEW_KEYS = {"V": "view", "L": "landmarks", "A": "axes", "H": "hide camera", "M": "mirror"}
+RUN_KEYS = {"N": "neutral", "F": "fitter", "R": "re-detect", "Space": "pause", "Q": "quit"}
+_ABOVE = _KEYS = 2 * screen.LINE_HEIGHT  # the lines of text round the picture
 _NARROWEST = 640  # the text needs this much
 _IDLE = 0.03  # seconds between looks at the keyboard when no frame comes
 
@@ -30,38 +31,45 @@ def _after(current: _Choice, choices: Sequence[_Choice]) -> _Choice:
 
 
 @dataclass
-class View:
+class View(Overlay):
     """How the window shows a frame. None of it reaches a recording."""
 
-    appearance: Appearance = "inset"
-    landmarks: bool = True
     mirror: bool = False
+    hide_camera: bool = False
 
     def render(self, frame: Frame, width: int, height: int) -> Image:
         """The frame at this size, and then the overlay, which so stays sharp and is never mirror writing."""
         source = frame.image
-        zoom = np.array([width / source.shape[1], height / source.shape[0]])
-        image = cv2.resize(source, (width, height), interpolation=cv2.INTER_AREA if zoom[0] < 0.4 else cv2.INTER_LINEAR)
-        shift = zoom / 2 - 0.5
+        if self.hide_camera:  # and the synthesized face, which is a likeness
+            image = np.full((height, width, 3), screen.BACKGROUND[0], np.uint8)
+            Overlay("none", self.landmarks, self.axes).draw(image, frame.faces, source, self.mirror)
+            return image
+        method = cv2.INTER_AREA if width < 0.4 * source.shape[1] else cv2.INTER_LINEAR
+        image = cv2.resize(source, (width, height), interpolation=method)
         if self.mirror:
             image = cv2.flip(image, 1)
-            zoom[0], shift[0] = -zoom[0], width - 1 - shift[0]
-        lens = Intrinsics(width, height)
-        faces = [replace(face, landmarks=face.landmarks * zoom + shift, intrinsics=lens) for face in frame.faces]
-        draw_overlay(image, faces, appearance=self.appearance, landmarks=self.landmarks)
+        self.draw(image, frame.faces, source, self.mirror)
         return image
 
 
 class Window:
-    """Make and run it on the main thread, inside `screen.display`."""
+    """Make and run it on the main thread, inside `screen.display`. One of the session's sinks updates `avatar`."""
 
-    def __init__(self, session: Session, view: View, recording: bool) -> None:
+    def __init__(
+        self,
+        session: Session,
+        view: View,
+        recording: bool,
+        senders: Sequence[UdpSender] = (),
+        avatar: Avatar | None = None,
+    ) -> None:
         self._session, self._loop, self._camera = session, session.loop, session.loop.camera
-        self._view, self._recording = view, recording
+        self._view, self._recording, self._senders, self._avatar = view, recording, senders, avatar
+        self._below = _KEYS + (bars.LINES * screen.LINE_HEIGHT if avatar else 0)
         height, width = self._camera.first.grey.shape
         wide = width * self._camera.pixel_aspect
         zoom = max(1.0, _NARROWEST / wide)
-        screen.open_window(f"aamtrack: {self._camera.name}", wide * zoom, height * zoom, _ABOVE + _BELOW, _NARROWEST)
+        screen.open_window(f"aamtrack: {self._camera.name}", wide * zoom, height * zoom, _ABOVE + self._below, _NARROWEST)
 
     def run(self) -> None:
         """Show the session until it ends or the user quits."""
@@ -83,6 +91,12 @@ class Window:
             self._view.appearance = _after(self._view.appearance, get_args(Appearance))
         elif key == pygame.K_l:
             self._view.landmarks = not self._view.landmarks
+        elif key == pygame.K_a:
+            self._view.axes = not self._view.axes
+        elif key == pygame.K_h:
+            self._view.hide_camera = not self._view.hide_camera
+        elif key == pygame.K_n and self._avatar:
+            self._avatar.take_neutral()
         elif key == pygame.K_f:
             self._loop.fitter = _after(self._loop.fitter, self._loop.fitters)
         elif key == pygame.K_m:
@@ -95,14 +109,18 @@ class Window:
     def _draw(self, frame: Frame) -> None:
         window = screen.surface()
         window.fill(screen.BACKGROUND)
-        room_x, room_y = window.get_width(), window.get_height() - _ABOVE - _BELOW
+        room_x, room_y = window.get_width(), window.get_height() - _ABOVE - self._below
         aspect = self._camera.pixel_aspect * frame.image.shape[1] / frame.image.shape[0]
         width, height = max(min(room_x, round(room_y * aspect)), 1), max(min(room_y, round(room_x / aspect)), 1)
         image = self._view.render(frame, width, height)
         screen.show_image(image, (room_x - width) // 2, _ABOVE + (room_y - height) // 2)
         self._write_status()
         self._write_confidences(frame)
-        screen.write_keys(KEYS, window.get_height() - _BELOW)
+        self._write_sending()
+        if self._avatar:
+            bars.draw_bars(self._avatar.rig, window.get_height() - self._below, self._view.mirror)
+        screen.write_keys(VIEW_KEYS, window.get_height() - _KEYS)
+        screen.write_keys(RUN_KEYS, window.get_height() - screen.LINE_HEIGHT)
         pygame.display.flip()
 
     def _write_status(self) -> None:
@@ -117,6 +135,13 @@ class Window:
             screen.write(text, screen.MARGIN + column, 0)
         state = "PAUSED" if self._camera.paused else "RECORDING" if self._recording else ""
         screen.write(state, screen.surface().get_width() - 105, 0, screen.ALERT)
+
+    def _write_sending(self) -> None:
+        if self._senders and not self._camera.paused:
+            failing = [sender.protocol for sender in self._senders if sender.is_failing]
+            names = ", ".join(failing or [sender.protocol for sender in self._senders])
+            text, colour = (f" CANNOT SEND {names}", screen.ALERT) if failing else (f" SENDING {names}", screen.ACCENT)
+            screen.write_right(text, screen.LINE_HEIGHT, colour)
 
     def _write_confidences(self, frame: Frame) -> None:
         left = screen.write(

@@ -47,21 +47,21 @@ class Avatar:
         self._held = self._values.copy()
         self._neutral: _Neutral | None = None
         self._face: Face | None = None  # the last one seen
-        self.has_neutral = False
+        self._is_neutral_taken = False
         self.rig = self._rig(False)
 
     def take_neutral(self) -> None:
         """Take the present pose, look and expression as neutral. Any thread may call it."""
         if self.rig.is_tracked and (face := self._face) and (pose := face.pose):
             rest = np.nan_to_num(_eyes(face, pose)), np.nan_to_num(_shapes(face))
-            self._neutral, self.has_neutral = _Neutral(pose.rotation, np.array(pose[:3]), *rest), True
+            self._neutral, self._is_neutral_taken = _Neutral(pose.rotation, np.array(pose[:3]), *rest), True
 
     def update(self, frame: Frame) -> Rig:
         """What cannot be seen keeps its last value for a moment, and then relaxes."""
         seen = np.full_like(self._values, np.nan)
         face = followed(frame.faces, self._face and self._face.id)
         if face and (pose := face.pose):
-            if not self._neutral or not (self.has_neutral or (self._face and face.id == self._face.id)):
+            if not self._neutral or not (self._is_neutral_taken or (self._face and face.id == self._face.id)):
                 facing = Pose(0, 0, 0, -math.atan2(pose.Ty, pose.Tz), math.atan2(pose.Tx, math.hypot(*pose[1:3])), 0)
                 self._neutral = _Neutral(facing.rotation, np.array(pose[:3]), np.zeros(4), np.zeros(1))
             rotation, position, eyes, shapes = self._neutral

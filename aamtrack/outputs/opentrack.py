@@ -11,6 +11,7 @@ from aamtrack.results import Frame, Pose
 class OpentrackSender(UdpSender):
     """Sends one person's pose: the nearest face, for as long as it is tracked. With no face it sends nothing."""
 
+    protocol = "opentrack"
     default_port = 4242
     _followed = -1
 

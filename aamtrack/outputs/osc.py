@@ -18,6 +18,7 @@ _BUNDLE_HEADER, _SIZE_FIELD = 16, 4
 class OscSender(UdpSender):
     """Sends a message for each frame, then each face's messages in bundles."""
 
+    protocol = "OSC"
     default_port = 9000
 
     def send(self, frame: Frame) -> None:

@@ -25,6 +25,7 @@ def parse_address(text: str | int, default_port: int) -> tuple[str, int]:
 class UdpSender:
     """A socket aimed at one address. The receiver may start later, or stop; a failure to send is logged once."""
 
+    protocol: str
     default_port: int
 
     def __init__(self, address: str | int = "127.0.0.1") -> None:
@@ -39,15 +40,16 @@ class UdpSender:
             raise AamtrackError(f"{address}: cannot send there: {getattr(error, 'strerror', error)}") from error
         self._socket.setblocking(False)
         self._target = target
-        self._warned = False
+        self._warned = self.is_failing = False
 
     def _send(self, datagram: bytes) -> None:
         try:
             self._socket.sendto(datagram, self._target)
+            self.is_failing = False
         except OSError as error:
             if not self._warned:
                 _log.warning("Cannot send to %s: %s. Tracking goes on.", self._name, error.strerror)
-            self._warned = True
+            self._warned = self.is_failing = True
 
     def close(self) -> None:
         self._socket.close()

@@ -26,6 +26,7 @@ _LOADED, _CALIBRATED, _NORMAL_MODE = 1, 3, 0
 class VmcSender(UdpSender):
     """Sends one person's head, eyes and expression in every frame, as the protocol's Performer."""
 
+    protocol = "VMC"
     default_port = 39539
 
     def __init__(self, address: str | int = "127.0.0.1", avatar: Avatar | None = None, shapes: Shapes = "both") -> None:
