@@ -69,7 +69,9 @@ class Window:
         height, width = self._camera.first.grey.shape
         wide = width * self._camera.pixel_aspect
         zoom = max(1.0, _NARROWEST / wide)
-        screen.open_window(f"aamtrack: {self._camera.name}", wide * zoom, height * zoom, _ABOVE + self._below, _NARROWEST)
+        screen.open_window(
+            f"aamtrack: {self._camera.name}", wide * zoom, height * zoom, _ABOVE + self._below, _NARROWEST
+        )
 
     def run(self) -> None:
         """Show the session until it ends or the user quits."""

@@ -15,7 +15,9 @@ _MOST_INSETS = 12
 _CLEARANCE = 0.15  # of a face's size; without it an inset would flit at the face's edge
 
 
-def place_insets(boxes: Mapping[int, Floats], width: int, height: int, earlier: Mapping[int, Place]) -> dict[int, Place]:
+def place_insets(
+    boxes: Mapping[int, Floats], width: int, height: int, earlier: Mapping[int, Place]
+) -> dict[int, Place]:
     """Places for as many ids as there is room for. An inset stays where it was until a face touches it."""
     faces = np.array(list(boxes.values()), float).reshape(-1, 4)
     wide = faces + _CLEARANCE * (faces[:, 2:] - faces[:, :2]).max(axis=1, keepdims=True) * (-1, -1, 1, 1)

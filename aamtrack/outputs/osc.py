@@ -10,7 +10,6 @@ from pythonosc.osc_message_builder import OscMessageBuilder
 from aamtrack.outputs.udp import UdpSender
 from aamtrack.results import Face, Frame
 
-
 _LARGEST_PACKET = 1452  # bytes; what one Ethernet frame carries over IPv6
 _BUNDLE_HEADER, _SIZE_FIELD = 16, 4
 

@@ -29,7 +29,7 @@ _AXES = {(60, 60, 255): (1, 0, 0), (60, 220, 60): (0, -1, 0), (255, 130, 40): (0
 _GAZE = (255, 255, 255)
 _NOSE_TIP = 30
 _AXIS_LENGTH, _RAY_LENGTH = 0.45, 0.9  # of the face's size
-_FAINTEST = 0.12  # the opacity of a hidden point
+_FAINTEST = 0.08  # the opacity of a hidden point
 _SMALLEST_DOTTED = 110  # pixels; on a smaller face, dots would hide the lines
 _LINE = np.array([[0, 1]])
 

@@ -61,7 +61,13 @@ def vrm_presets(shapes: Mapping[str, float], eyes: Floats) -> dict[str, float]:
     jaw, smile = min(1.5 * shapes["jawOpen"], 1.0), both("mouthSmile")
     rounded, spread = max(shapes["mouthPucker"], shapes["mouthFunnel"]), both("mouthStretch")
     plain = max(1 - rounded - spread, 0.0)
-    vowels = {"A": jaw * plain, "I": (1 - jaw) * spread, "U": (1 - jaw) * rounded, "E": jaw * spread, "O": jaw * rounded}
+    vowels = {
+        "A": jaw * plain,
+        "I": (1 - jaw) * spread,
+        "U": (1 - jaw) * rounded,
+        "E": jaw * spread,
+        "O": jaw * rounded,
+    }
     total = max(sum(vowels.values()), 1.0)
     down, right = (eyes.mean(axis=0) / _FULL_LOOK).tolist()
     presets = {name: value / total for name, value in vowels.items()} | {

@@ -14,6 +14,7 @@ from aamtrack.live.loop import LiveLoop
 from aamtrack.live.screen import pygame
 from aamtrack.live.session import Session
 from aamtrack.live.window import View, Window
+from aamtrack.outputs.avatar import Avatar
 from aamtrack.outputs.video_writer import VideoWriter
 from aamtrack.sources.camera import Camera
 from aamtrack.sources.video import VideoFile
@@ -31,7 +32,7 @@ class SleepyTracker:
 
     def update(self, *_):
         time.sleep(self.sleeps[self.effort])
-        return [posed_face()]
+        return [posed_face(degrees=(0, 20, 0))]
 
     def redetect(self):
         self.redetections += 1
@@ -83,15 +84,23 @@ def test_the_mirrored_view_flips_the_drawing_and_leaves_the_results_alone():
     frame = frame_of([posed_face(position=(120, -40, 500), degrees=(0, 20, 10))])
     frame.image[:, :320] = 30
     pixels, landmarks = frame.image.copy(), frame.faces[0].landmarks.copy()
-    plain, mirrored = (View("face", False, mirror).render(frame, 960, 720) for mirror in (False, True))
+    plain, mirrored = (View("face", False, mirror=mirror).render(frame, 960, 720) for mirror in (False, True))
     assert np.abs(plain.astype(int) - mirrored[:, ::-1]).max() <= 2
     x, y = np.rint(landmarks[8] * 1.5).astype(int)
-    assert View("none", True, True).render(frame, 960, 720)[y, 959 - x, 1] > 190
+    assert View("none", mirror=True).render(frame, 960, 720)[y, 959 - x, 1] > 190
     assert (frame.image == pixels).all() and (frame.faces[0].landmarks == landmarks).all()
 
 
+@pytest.mark.parametrize("appearance", ["inset", "face"])
+def test_a_hidden_camera_shows_nothing_of_the_picture(appearance):
+    images = np.random.default_rng(0).integers(0, 256, (2, 480, 640, 3), np.uint8)
+    view = View(appearance, hide_camera=True)
+    first, second = (view.render(frame_of([posed_face()], image=image), 320, 240) for image in images)
+    assert (first == second).all() and first.std() > 1
+
+
 def test_every_key_does_what_the_window_says(unseen_display):
-    tracker, view, keys = SleepyTracker(), View(), [pygame.K_v, pygame.K_l, pygame.K_f, pygame.K_m, pygame.K_r]
+    tracker, view, keys = SleepyTracker(), View(), [ord(key) for key in "vlahnfmr"]
 
     def press(_):
         if keys or tracker.redetections:
@@ -100,21 +109,23 @@ def test_every_key_does_what_the_window_says(unseen_display):
             if not keys and tracker.redetections:
                 sinks.clear()
 
-    sinks = [press]
+    avatar = Avatar()
+    sinks = [avatar.update, press]
     with looping(tracker) as loop:
         session = Session(loop, sinks)
-        window = Window(session, view, recording=False)
+        window = Window(session, view, recording=False, avatar=avatar)
         with session:
             window.run()
             assert session.running and loop.camera.paused
-    assert view == View("face", landmarks=False, mirror=True)
+    assert view == View("face", landmarks=False, axes=True, mirror=True, hide_camera=True)
+    assert avatar.update(frame_of([posed_face(degrees=(0, 20, 0))])).turn == pytest.approx([0, 0, 0], abs=1e-6)
     assert (tracker.fitter, tracker.redetections) == (loop.fitters[1], 1)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (30, 700), (1000, 80)])
 def test_the_window_draws_at_any_size(unseen_display, size):
     with looping(SleepyTracker()) as loop:
-        window = Window(Session(loop, []), View(), recording=True)
+        window = Window(Session(loop, []), View(), recording=True, avatar=Avatar())
         pygame.display.set_mode(size)
         window._draw(frame_of([posed_face()]))
     assert pygame.surfarray.array3d(screen.surface()).min() > 0  # all of it was painted

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 from synthetic_faces import posed_face
 
-from aamtrack import AamtrackError, load_model
+from aamtrack import AamtrackError, load_model, track
 from aamtrack.geometry.mesh import covers, mesh_weights, pixel_grid, triangulate
 from aamtrack.kernels.synthesis import add_rows, dot_rows
+from aamtrack.measures import Memory
+from aamtrack.model.adaptive_texture import redraw_person
 from aamtrack.model.texture import warp
 from aamtrack.training.texture import train_texture
 
@@ -98,6 +100,59 @@ def test_grey_and_large_images_give_the_same_model(kites):
     large = [cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), None, fx=5, fy=5) for image in images]
     other = train_texture(large, shapes * 5 + 2, KITE)
     assert np.abs(other.mean[..., 0] - cv2.cvtColor(model.mean, cv2.COLOR_BGR2GRAY))[model.inside].mean() < 0.6
+
+
+def test_the_drawing_fades_toward_its_edge(kites):
+    canvas, model = np.zeros((360, 300, 3), np.uint8), kites[2]
+    model.paint(canvas, np.full(model.mean.shape, 255, np.uint8), 3 * KITE)
+    assert canvas.max() == 255 and np.abs(np.diff(canvas[140, :, 0].astype(int))).max() < 70
+
+
+def test_a_fold_shows_the_side_that_faces_the_camera(kites):
+    model, folded = kites[2], KITE.copy()
+    folded[1, 0] = 25  # the right half turns over onto the left
+    texture = np.full(model.mean.shape, 250, np.uint8)
+    texture[:, round(model.reference[4, 0]) + 1 :] = 100
+    for shape, x in (folded, 40), (folded * (-1, 1) + (100, 0), 60):
+        canvas = np.zeros((120, 100, 3), np.uint8)
+        model.paint(canvas, texture, shape)
+        assert canvas[50, x, 0] == 250
+
+
+def test_a_tracked_person_is_learned_from_earlier_frames_only():
+    random, memory = np.random.default_rng(0), Memory(load_model())
+    looks, errors = random.integers(0, 256, (3, 120, 160, 3), np.uint8), []
+    for number in range(70):  # enough for the basis to fill and be cut down
+        mix = np.tensordot(random.dirichlet(np.ones(3)), looks, 1) + random.normal(0, 3, looks[0].shape)
+        image = cv2.resize(mix.clip(0, 255).astype(np.uint8), (640, 480))
+        face = posed_face(timestamp=number / 30, memory=memory)
+        texture, drawn = face.model.texture, face.synthesized_texture(image)
+        assert (face.synthesized_texture(image) == drawn).all()
+        errors.append(pixel_error(texture, drawn, texture.sample(image, face.landmarks)))
+    stranger = posed_face(timestamp=3.0, memory=Memory(load_model())).synthesized_texture(image)
+    assert min(errors[0], pixel_error(texture, stranger, drawn)) > 15 and 1 < min(errors) < max(errors[15:]) < 3
+
+
+def test_a_crowd_is_learned_in_bounded_memory(kites):
+    people, sampled = (
+        [Memory(load_model()) for _ in range(40)],
+        kites[2].sample(blotches(np.random.default_rng(9)), KITE),
+    )
+    for timestamp in 0.0, 0.1:
+        drawn = [redraw_person(kites[2], person, sampled, timestamp) for person in people]
+    assert 0 < sum(pixel_error(kites[2], picture, sampled) < 1 for picture in drawn) <= 16
+
+
+@pytest.mark.slow
+def test_learning_a_person_cuts_the_error_on_unseen_frames(data):
+    errors = []
+    for frame in track(data / "clips/lively_glasses.mp4", max_faces=1):
+        for face in frame.faces:
+            model, learned = face.model.texture, face.synthesized_texture(frame.image)
+            real = model.sample(frame.image, face.landmarks)
+            errors.append([pixel_error(model, real, drawn) for drawn in (learned, model.redraw(real))])
+    learned, general = np.mean(errors[75:], axis=0)
+    assert learned <= 0.6 * general
 
 
 def test_a_face_synthesizes_itself_from_its_own_frame():
