@@ -19,6 +19,7 @@ class Settings:
     format: str = "openface"
     appearance: Appearance = "inset"
     columns: tuple[str, ...] | None = None  # the groups, if not the layout's default ones
+    axes: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Job:
     is_named: bool = False  # by --csv
     threads: int | None = None  # the cores that decoding and encoding may use
     overwrite: bool = False
+    crops: Path | None = None  # the folder and the first part of the crops' names
+
+    @property
+    def name(self) -> str:
+        """It differs from those of the run's other jobs."""
+        return self.receipt.stem if self.receipt else self.recording.stem
 
     @property
     def outputs(self) -> list[Path]:
@@ -38,14 +45,13 @@ class Job:
 
     def absolute(self) -> "Job":
         """The same job for a process with another working folder."""
-        model, csv, video, receipt = (
+        model, csv, video, receipt, crops = (
             path and Path(path).absolute()
-            for path in (self.settings.tracker.get("model"), self.csv, self.video, self.receipt)
+            for path in (self.settings.tracker.get("model"), self.csv, self.video, self.receipt, self.crops)
         )
         settings = replace(self.settings, tracker=self.settings.tracker | {"model": model})
-        return replace(
-            self, recording=self.recording.absolute(), settings=settings, csv=csv, video=video, receipt=receipt
-        )
+        recording = self.recording.absolute()
+        return replace(self, recording=recording, settings=settings, csv=csv, video=video, receipt=receipt, crops=crops)
 
 
 @dataclass

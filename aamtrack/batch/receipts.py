@@ -19,6 +19,7 @@ from aamtrack.batch.job import Job
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.claims import Claim, size_and_time
 from aamtrack.files import naming_errors, replacing
+from aamtrack.outputs.crops import crop_files
 from aamtrack.sources.recordings import Recording
 from aamtrack.version import VERSION
 
@@ -52,7 +53,7 @@ def begin(job: Job) -> dict[str, Any]:
 
 def finish(job: Job, receipt: dict[str, Any]) -> None:
     if job.receipt:
-        _write(job.receipt, receipt | {"outputs": _outputs(job)})
+        _write(job.receipt, receipt | {"outputs": _outputs(job), "crops": _crops(job)})
 
 
 def is_finished(job: Job) -> bool:
@@ -61,6 +62,7 @@ def is_finished(job: Job) -> bool:
     return (
         isinstance(recorded := receipt.get("outputs"), dict)
         and all(name in recorded and recorded[name] == state and state for name, state in _outputs(job).items())
+        and (not job.crops or receipt.get("crops") == _crops(job))
         and receipt.get("input") == fingerprint(job.recording)
         and receipt.get("settings") == _settings(job)
     )
@@ -83,6 +85,10 @@ def _write(path: Path, receipt: dict[str, Any]) -> None:
 
 def _outputs(job: Job) -> dict[str, list[int] | None]:
     return {output.name: size_and_time(output) for output in job.outputs}
+
+
+def _crops(job: Job) -> str | None:
+    return job.crops and _digest([(file.name, size_and_time(file)) for file in crop_files(job.crops)])
 
 
 def _settings(job: Job) -> str:

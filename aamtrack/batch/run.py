@@ -18,6 +18,7 @@ from aamtrack.errors import AamtrackError
 from aamtrack.files import claiming
 from aamtrack.model.aam import Model
 from aamtrack.outputs.background import in_background
+from aamtrack.outputs.crops import CropsWriter
 from aamtrack.outputs.csv_writer import OpenFaceWriter, TracksWriter
 from aamtrack.outputs.deeplabcut import DeepLabCutWriter
 from aamtrack.results import Frame, Picture
@@ -88,7 +89,7 @@ def _track(job: Job, watch: Watch, prepare: Callable[[], None], outcome: Outcome
         writers = _open_outputs(job, source, tracker.model, stack)
         advance = stack.enter_context(watch(source.frame_count))
         pictures = _checked(source, check_interrupt)
-        if job.video:
+        if job.video or job.crops:
             frames, depth = track_pictures(pictures, tracker), _PICTURES_AHEAD
         else:
             frames, depth = _without_pixels(pictures, tracker), _ROWS_AHEAD
@@ -123,13 +124,15 @@ def _open_outputs(
     job: Job, source: "VideoFile | ImageSequence | PagedImage", model: Model, stack: ExitStack
 ) -> list[Callable[[Frame], None]]:
     writers: list[Callable[[Frame], None]] = []
+    if job.crops:  # before the overlay, which draws on the frame
+        writers.append(stack.enter_context(CropsWriter(job.crops, source.rate, overwrite=job.overwrite)).write)
     if job.csv:
         layout = _LAYOUTS.get(job.settings.format)
         table = layout(job.csv, model, job.settings.columns) if layout else DeepLabCutWriter(job.csv, model)
         stack.enter_context(table)
         writers.append(lambda frame: table.write(frame.number, frame.timestamp, frame.faces))
     if job.video:
-        from aamtrack.outputs.overlay import draw_overlay
+        from aamtrack.outputs.overlay import Overlay
         from aamtrack.outputs.video_writer import VideoWriter
         from aamtrack.sources.video import VideoFile
 
@@ -137,10 +140,11 @@ def _open_outputs(
         sound = (source.path, source.origin) if isinstance(source, VideoFile) and source.path.is_file() else None
         video = VideoWriter(job.video, source.rate, source.pixel_aspect, sound=sound, threads=job.threads)
         encode = stack.enter_context(in_background(stack.enter_context(video).write))
+        overlay = Overlay(job.settings.appearance, axes=job.settings.axes)
 
         def draw(frame: Frame) -> None:
             image = frame.image
-            draw_overlay(image, frame.faces, appearance=job.settings.appearance)
+            overlay.draw(image, frame.faces)
             encode(image, frame.timestamp, getattr(frame.picture, "duration", None))
 
         writers.append(draw)

@@ -27,9 +27,19 @@ def live(
     appearance: Annotated[
         Literal["inset", "face", "none"], typer.Option(help="Where the synthesized appearance is drawn.")
     ] = "inset",
+    axes: options.Axes = False,
+    hide_camera: Annotated[
+        bool, typer.Option("--hide-camera", help="Start the window without the camera's picture.")
+    ] = False,
     mirror: Annotated[
         bool | None, typer.Option("--mirror/--no-mirror", help="Mirror the window only.  [default: for cameras]")
     ] = None,
+    vmc: Annotated[
+        str | None, typer.Option(metavar="HOST[:PORT]", help="Drive an avatar by VMC, by default on port 39539.")
+    ] = None,
+    vmc_shapes: Annotated[
+        Literal["both", "arkit", "vrm"], typer.Option(help="The expressions that --vmc sends.")
+    ] = "both",
     osc: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Send results as OSC messages. The usual port is 9000.")
     ] = None,
@@ -49,6 +59,7 @@ def live(
         float, typer.Option(metavar="SECONDS", help="Try a lost source again for this long; 0 ends the run at once.")
     ] = 60.0,
     insecure: Annotated[bool, typer.Option("--insecure", help="Accept any certificate from a stream.")] = False,
+    columns: options.Columns = None,
     model: options.Model = None,
     fitter: options.Fitter = None,
     direction: options.Direction = options.DIRECTION,
@@ -70,12 +81,18 @@ def live(
         raise AamtrackError(f"--reconnect must be 0 or more, not {reconnect:g}")
     frame_size = None if size is None else _frame_size(size)
     keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init, no_cascade, effort)
+    groups = options.column_groups(columns)
 
     from aamtrack.live.loop import LiveLoop
     from aamtrack.live.recording import Sink, csv_recorder, video_recorder
     from aamtrack.live.session import Session
     from aamtrack.model.storage import load_model
+    from aamtrack.outputs.avatar import Avatar
     from aamtrack.outputs.opentrack import OpentrackSender
+    from aamtrack.outputs.osc import OscSender
+    from aamtrack.outputs.overlay import Overlay
+    from aamtrack.outputs.udp import UdpSender
+    from aamtrack.outputs.vmc import VmcSender
     from aamtrack.sources.addresses import is_camera, local_file
     from aamtrack.sources.camera import Camera
     from aamtrack.tracking.tracker import Tracker
@@ -85,18 +102,22 @@ def live(
         from aamtrack.outputs.video_writer import check_video_name
 
         check_video_name(video)
-    if load_model(model).head is None and opentrack is not None:
-        raise AamtrackError(f"{model}: this model gives no head pose to send to opentrack")
+    avatar = Avatar() if load_model(model).head else None
+    if not avatar and (opentrack, vmc) != (None, None):
+        raise AamtrackError(f"{model}: this model gives no head pose to send to opentrack or an avatar")
     compile_kernels(model, "track", bool(video) or not no_window)
 
     with ExitStack() as stack:
-        sinks: list[Sink] = []
+        senders: list[UdpSender] = []
+        if vmc is not None:
+            senders.append(stack.enter_context(VmcSender(vmc, avatar, vmc_shapes)))
         if opentrack is not None:
-            sinks.append(stack.enter_context(OpentrackSender(opentrack)).send)
+            senders.append(stack.enter_context(OpentrackSender(opentrack)))
         if osc is not None:
-            from aamtrack.outputs.osc import OscSender
-
-            sinks.append(stack.enter_context(OscSender(osc)).send)
+            senders.append(stack.enter_context(OscSender(osc)))
+        sinks: list[Sink] = [sender.send for sender in senders]
+        if avatar and vmc is None and not no_window:
+            sinks.append(avatar.update)  # for the window's bars
         if not no_window:
             from aamtrack.live import screen, window
 
@@ -110,15 +131,15 @@ def live(
         gc.freeze()  # a full collection over the loaded libraries would stop every thread for a frame or two
         stack.callback(loop.statistics.report)
         if csv:
-            sinks.append(stack.enter_context(csv_recorder(csv, tracker.model)))
+            sinks.append(stack.enter_context(csv_recorder(csv, tracker.model, groups)))
         if video:
-            sinks.append(stack.enter_context(video_recorder(video, camera, appearance)))
+            sinks.append(stack.enter_context(video_recorder(video, camera, Overlay(appearance, axes=axes))))
 
         session = Session(loop, sinks)
         run = session.finish
         if not no_window:
-            look = window.View(appearance, mirror=is_camera(source) if mirror is None else mirror)
-            run = window.Window(session, look, recording=bool(csv or video)).run
+            look = window.View(appearance, True, axes, is_camera(source) if mirror is None else mirror, hide_camera)
+            run = window.Window(session, look, bool(csv or video), senders, avatar).run
         height, width = camera.first.grey.shape
         stop = "Ctrl-C" if no_window else "Q"
         with session, suppress(KeyboardInterrupt):  # the usual end of a live run, and no failure

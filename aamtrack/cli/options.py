@@ -56,6 +56,7 @@ Init = Annotated[
         help="Where the object starts, in place of the face detector: LEFT,TOP,RIGHT,BOTTOM or a landmark file.",
     ),
 ]
+Axes = Annotated[bool, typer.Option("--axes", help="Draw head axes and gaze rays in the overlay.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace outputs that aamtrack did not write, or that were changed since.")
 ]

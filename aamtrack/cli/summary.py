@@ -25,11 +25,15 @@ def summary(
 ) -> None:
     """Count each person's blinks, smiles, speech, looks and nods."""
     from aamtrack.files import STDOUT, check_outputs
+    from aamtrack.outputs.csv_reader import is_tracks
     from aamtrack.summary.tables import Event, Person, summarize
 
     if csv == events == STDOUT:
         raise AamtrackError("--csv and --events cannot both go to standard output")
     options.claim_outputs([events], tracks, overwrite, summary=csv)
+    for output in () if overwrite else (csv, events):
+        if output and output.is_file() and is_tracks(output):  # as after `--csv *.csv`
+            raise AamtrackError(f"{output}: it holds tracks; name another output, or add --overwrite")
     result = summarize(tracks)
     check_outputs([csv, events], result.files)
     if events:
@@ -41,10 +45,10 @@ def summary(
 
 
 def _write(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from aamtrack.outputs.csv_writer import _path_cell
+    from aamtrack.outputs.csv_writer import path_cell
     from aamtrack.outputs.rows import RowFile
 
-    lines = [",".join([_path_cell(Path(file)), *map(_cell, values)]) + "\n" for file, *values in rows]
+    lines = [",".join([path_cell(Path(file)), *map(_cell, values)]) + "\n" for file, *values in rows]
     with RowFile(path, ",".join(columns) + "\n") as table:
         table.write("".join(lines))
 

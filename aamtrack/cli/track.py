@@ -29,6 +29,10 @@ def track(
     appearance: Annotated[
         Literal["inset", "face", "none"], typer.Option(help="Where the overlay shows the synthesized face.")
     ] = "inset",
+    axes: options.Axes = False,
+    crops: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write a steadied video and a thumbnail of each face.")
+    ] = None,
     start: Annotated[str | None, typer.Option(metavar="TIME", help="Begin here: seconds, or [H:]M:S.")] = None,
     end: Annotated[str | None, typer.Option(metavar="TIME", help="Stop before this time.")] = None,
     fps: Annotated[float, typer.Option(metavar="RATE", help="The frame rate of an image sequence.")] = 30.0,
@@ -74,6 +78,7 @@ def track(
     from aamtrack.batch.job import Job, Settings
     from aamtrack.batch.plan import plan_jobs, plan_lone_job
     from aamtrack.files import check_input, check_outputs, make_folder
+    from aamtrack.outputs.crops import crop_files
     from aamtrack.sources.recordings import find_recordings
     from aamtrack.sources.suffixes import check_table_name
     from aamtrack.sources.timing import check_range
@@ -81,7 +86,7 @@ def track(
     check_range(first, last)
     keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init, no_cascade, effort)
     groups = options.column_groups(columns)
-    settings = Settings(keywords | {"smooth": not no_smooth}, first, last, fps, format, appearance, groups)
+    settings = Settings(keywords | {"smooth": not no_smooth}, first, last, fps, format, appearance, groups, axes)
     recordings = find_recordings(sources)
     if len(recordings) == 1 and sources != ["-"]:
         check_input(recordings[0].files[0])
@@ -95,7 +100,10 @@ def track(
         planned = [plan_lone_job(recordings[0], settings, overlay, overwrite)]
     planned = [replace(job, overwrite=overwrite) for job in planned]
     inputs = [*(file for recording in recordings for file in recording.files), *options.tracker_inputs(model, init)]
-    check_outputs((output for job in planned for output in job.outputs), inputs)
+    if crops:
+        planned = [replace(job, crops=crops / job.name) for job in planned]
+    earlier_crops = [file for job in planned if job.crops for file in crop_files(job.crops)]
+    check_outputs([*(output for job in planned for output in job.outputs), *earlier_crops], inputs)
     if csv:
         check_table_name(csv)
     if video:

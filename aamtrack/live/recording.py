@@ -8,8 +8,8 @@ from pathlib import Path
 
 from aamtrack.model.aam import Model
 from aamtrack.outputs.background import in_background
-from aamtrack.outputs.csv_writer import TracksWriter
-from aamtrack.outputs.overlay import Appearance, draw_overlay
+from aamtrack.outputs.csv_writer import Columns, TracksWriter
+from aamtrack.outputs.overlay import Overlay
 from aamtrack.results import Frame
 from aamtrack.sources.camera import Camera, LivePicture
 
@@ -19,9 +19,9 @@ _BACKLOG = 16  # frames that may wait for the encoder
 
 
 @contextmanager
-def csv_recorder(path: Path, model: Model) -> Iterator[Sink]:
+def csv_recorder(path: Path, model: Model, columns: Columns = None) -> Iterator[Sink]:
     """Every frame gets a row. A dropped frame's has no face, like any other frame's without a result."""
-    with TracksWriter(path, model) as writer:
+    with TracksWriter(path, model, columns) as writer:
 
         def record(frame: Frame) -> None:
             dropped = frame.picture.dropped if isinstance(frame.picture, LivePicture) else []
@@ -33,7 +33,7 @@ def csv_recorder(path: Path, model: Model) -> Iterator[Sink]:
 
 
 @contextmanager
-def video_recorder(path: Path, camera: Camera, appearance: Appearance) -> Iterator[Sink]:
+def video_recorder(path: Path, camera: Camera, overlay: Overlay) -> Iterator[Sink]:
     """Draws and encodes on its own thread. An encoder that falls behind costs the video frames, never the tracks."""
     from aamtrack.outputs.video_writer import VideoWriter  # FFmpeg loads only when it is needed
 
@@ -43,7 +43,7 @@ def video_recorder(path: Path, camera: Camera, appearance: Appearance) -> Iterat
         def encode(frame: Frame) -> None:
             try:
                 image = frame.image.copy()
-                draw_overlay(image, frame.faces, appearance=appearance)
+                overlay.draw(image, frame.faces)
                 writer.write(image, frame.timestamp)
             finally:
                 room.release()

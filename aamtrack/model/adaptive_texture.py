@@ -10,11 +10,11 @@ from aamtrack.arrays import Floats, Image
 from aamtrack.model.texture import TextureModel, as_pixels
 
 _FIXED = 3  # the first rows shift each colour channel
-_ROWS, _KEPT = 24, 16
+_ROWS, _KEPT = 16, 10
 _FRAMES_A_ROW = 2
 _FORGETTING = 0.995  # a frame
 _LEAST_NOVELTY = 0.5  # grey levels, as a root mean square
-_MOST_PEOPLE = 16  # each takes 2 MB
+_MOST_PEOPLE = 16  # each takes 1.5 MB
 
 
 class AdaptiveTexture:

@@ -56,8 +56,8 @@ class Avatar:
             rest = np.nan_to_num(_eyes(face, pose)), np.nan_to_num(_shapes(face))
             self._neutral, self._is_neutral_taken = _Neutral(pose.rotation, np.array(pose[:3]), *rest), True
 
-    def update(self, frame: Frame) -> Rig:
-        """What cannot be seen keeps its last value for a moment, and then relaxes."""
+    def update(self, frame: Frame) -> None:
+        """Set `rig`. What cannot be seen keeps its last value for a moment, and then relaxes."""
         seen = np.full_like(self._values, np.nan)
         face = followed(frame.faces, self._face and self._face.id)
         if face and (pose := face.pose):
@@ -75,7 +75,6 @@ class Avatar:
         self._held[known], self._known_at[known] = seen[known], frame.timestamp
         self._values = self._held * np.exp(np.minimum(_HOLD + self._known_at - frame.timestamp, 0) / _RELAXING)
         self.rig = self._rig(face is not None)
-        return self.rig
 
     def _rig(self, is_tracked: bool) -> Rig:
         values = self._values

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-import av
 import cv2
 
 from aamtrack.arrays import Image
@@ -19,7 +18,6 @@ from aamtrack.errors import AamtrackError
 from aamtrack.files import claiming, make_folder, naming_errors, replacing
 from aamtrack.outputs.video_writer import VideoWriter
 from aamtrack.results import Face, Frame
-from aamtrack.sources.container import local_url
 
 _LONGEST_SEGMENT = 120  # frames
 _MOST_WAITING = 240  # crops in memory, of all ids together
@@ -132,6 +130,10 @@ def _join(segments: list[Path], path: Path) -> None:
     if len(segments) == 1:
         shutil.move(segments[0], path)
         return
+    import av  # FFmpeg loads only when it is needed
+
+    from aamtrack.sources.container import local_url
+
     with av.open(local_url(path), "w", "mp4", container_options={"movflags": "+faststart"}) as output:
         stream, offset, end = None, 0, 0
         for segment in segments:

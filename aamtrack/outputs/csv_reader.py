@@ -5,7 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, count, islice, takewhile
 from operator import itemgetter
@@ -74,11 +74,24 @@ def read_tracks(path: str | Path, *, landmarks: bool = True) -> Tracks:
 
     Other tools' landmark files may lack `timestamp` and `confidence`, which then read as 0 and as `success`.
     """
+    with _opened(path) as file:
+        return _Parser(path, file, landmarks).tracks()
+
+
+def is_tracks(path: Path) -> bool:
+    """Whether the file has the header of a tracks CSV."""
+    with suppress(AamtrackError), _opened(path) as file:
+        return bool(_Parser(path, file, with_landmarks=False))
+    return False
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[TextIO]:
     check_input(path)
     opener: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
     with naming_errors(path, "read it"), opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
         try:
-            return _Parser(path, file, landmarks).tracks()
+            yield file
         except (csv.Error, EOFError, zlib.error) as error:
             raise AamtrackError(f"{path}: the file is damaged: {error}") from None
 

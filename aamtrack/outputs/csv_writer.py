@@ -100,10 +100,10 @@ class PhotosWriter(_FaceTable):
         super().__init__(path, model, ("image", "face_id"), columns)
 
     def write(self, photo: Path, faces: Sequence[Face]) -> None:
-        self._write(_path_cell(photo), "", faces)
+        self._write(path_cell(photo), "", faces)
 
 
-def _path_cell(path: Path) -> str:
+def path_cell(path: Path) -> str:
     text = str(path)
     if looks_like_formula(text):
         text = f"./{text}"  # the same file, but no spreadsheet takes it for a formula

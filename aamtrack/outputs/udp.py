@@ -2,10 +2,12 @@
 
 import logging
 import socket
+from abc import ABC, abstractmethod
 from typing import Self
 from urllib.parse import urlsplit
 
 from aamtrack.errors import AamtrackError
+from aamtrack.results import Frame
 
 _log = logging.getLogger("aamtrack")
 
@@ -22,7 +24,7 @@ def parse_address(text: str | int, default_port: int) -> tuple[str, int]:
     raise AamtrackError(f"{text}: an address is HOST:PORT, HOST or PORT, with a port from 1 to 65535")
 
 
-class UdpSender:
+class UdpSender(ABC):
     """A socket aimed at one address. The receiver may start later, or stop; a failure to send is logged once."""
 
     protocol: str
@@ -41,6 +43,9 @@ class UdpSender:
         self._socket.setblocking(False)
         self._target = target
         self._warned = self.is_failing = False
+
+    @abstractmethod
+    def send(self, frame: Frame) -> None: ...
 
     def _send(self, datagram: bytes) -> None:
         try:

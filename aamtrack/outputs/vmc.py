@@ -36,7 +36,8 @@ class VmcSender(UdpSender):
         self.avatar, self._shapes = avatar or Avatar(), shapes
 
     def send(self, frame: Frame) -> None:
-        for datagram in bundles(self._messages(self.avatar.update(frame), frame.timestamp)):
+        self.avatar.update(frame)
+        for datagram in bundles(self._messages(self.avatar.rig, frame.timestamp)):
             self._send(datagram)
 
     def _messages(self, rig: Rig, timestamp: float) -> Iterator[OscMessage]:

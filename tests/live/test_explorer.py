@@ -1,6 +1,6 @@
 import dataclasses
+from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from aamtrack import load_model
@@ -24,9 +24,16 @@ def test_dragging_moves_one_slider_as_far_as_its_end():
     assert {slider.label: slider.value for slider in explorer.sliders if slider.value} == {"shape 3": 3}
 
 
+def outline(explorer):
+    """The pixels that the landmarks' lines change."""
+    explorer.landmarks, explorer.model, model = True, replace(explorer.model, texture=None), explorer.model
+    picture, explorer.landmarks, explorer.model = explorer.picture(120), False, model
+    return (picture != screen.BACKGROUND).any(axis=2)
+
+
 def test_shape_sliders_move_the_outline_and_the_others_only_recolour_it():
     explorer = Explorer(load_model())
-    mean = explorer.picture(120)
+    mean, rest = explorer.picture(120), outline(explorer)
     for slider in explorer.sliders:
         explorer.handle(key(pygame.K_r))
         assert (explorer.picture(120) == mean).all()
@@ -34,8 +41,7 @@ def test_shape_sliders_move_the_outline_and_the_others_only_recolour_it():
             explorer.handle(key(code))
         picture = explorer.picture(120)
         assert slider.value == 2 and (picture != mean).any()
-        outlines = [(image != screen.BACKGROUND).any(axis=2) for image in (picture, mean)]
-        assert np.array_equal(*outlines) != slider.of_shape
+        assert (outline(explorer) != rest).any() == slider.of_shape
 
 
 def test_a_model_without_colours_shows_its_landmarks():

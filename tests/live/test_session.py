@@ -15,6 +15,7 @@ from aamtrack.live.screen import pygame
 from aamtrack.live.session import Session
 from aamtrack.live.window import View, Window
 from aamtrack.outputs.avatar import Avatar
+from aamtrack.outputs.overlay import Overlay
 from aamtrack.outputs.video_writer import VideoWriter
 from aamtrack.sources.camera import Camera
 from aamtrack.sources.video import VideoFile
@@ -62,7 +63,7 @@ def test_a_slow_tracker_is_trimmed_and_every_frame_is_accounted_for(tmp_path):
 def test_a_stuck_encoder_costs_video_frames_and_never_blocks(tmp_path, monkeypatch, caplog):
     free, write = threading.Event(), VideoWriter.write
     monkeypatch.setattr(VideoWriter, "write", lambda *arguments: free.wait(60) and write(*arguments))
-    with Camera(CLIP) as camera, recording.video_recorder(tmp_path / "v.mp4", camera, "inset") as record:
+    with Camera(CLIP) as camera, recording.video_recorder(tmp_path / "v.mp4", camera, Overlay()) as record:
         frames = [frame_of([posed_face()], number, number / 30) for number in range(20)]
         for frame in frames:
             record(frame)
@@ -118,7 +119,8 @@ def test_every_key_does_what_the_window_says(unseen_display):
             window.run()
             assert session.running and loop.camera.paused
     assert view == View("face", landmarks=False, axes=True, mirror=True, hide_camera=True)
-    assert avatar.update(frame_of([posed_face(degrees=(0, 20, 0))])).turn == pytest.approx([0, 0, 0], abs=1e-6)
+    avatar.update(frame_of([posed_face(degrees=(0, 20, 0))]))
+    assert avatar.rig.turn == pytest.approx([0, 0, 0], abs=1e-6)
     assert (tracker.fitter, tracker.redetections) == (loop.fitters[1], 1)
 
 

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import aamtrack
 from aamtrack import AamtrackError, summarize
+from aamtrack.claims import Claim
 from aamtrack.cli import app
 from aamtrack.outputs.csv_reader import read_tracks
 from aamtrack.outputs.csv_writer import TracksWriter
@@ -154,9 +155,12 @@ def test_the_command_reads_folders_and_leaves_unknown_cells_empty(tmp_path, monk
     text = (tmp_path / "t" / "people.csv").read_text()
     assert text.splitlines()[2] == "./=bare.csv,0,0.000,19.967,20.000" + "," * 11
     assert pd.read_csv(io.StringIO(text)).blinks[0] == 5 and len(pd.read_csv("t/events.csv")) == 8
+    Claim(tmp_path / "=bare.csv").adopt()  # as if `track` had written it
     before = (tmp_path / "t/more/full.csv.gz").read_bytes()
     for arguments, cause in [
         (["t", "--csv", "t/more/full.csv.gz"], "full.csv.gz"),
+        (["--csv", "=bare.csv", "t"], "it holds tracks"),
+        (["t", "--events", "t/notes.csv"], "did not write"),
         (["t/notes.csv"], "not a tracks CSV"),
         (["missing.csv"], "cannot read it"),
     ]:
