@@ -21,6 +21,7 @@ from aamtrack import Tracker  # noqa: E402
 from aamtrack.live.loop import LiveLoop  # noqa: E402
 from aamtrack.live.recording import csv_recorder, video_recorder  # noqa: E402
 from aamtrack.live.session import Session  # noqa: E402
+from aamtrack.outputs.overlay import Overlay  # noqa: E402
 from aamtrack.outputs.video_writer import VideoWriter  # noqa: E402
 from aamtrack.sources.camera import Camera  # noqa: E402
 from aamtrack.sources.video import VideoFile  # noqa: E402
@@ -56,8 +57,8 @@ def latency(source, *, scanning=False, record_in=None, window=False):
         if scanning:
             sinks.append(lambda _: tracker.scans.hurry())
         if record_in:
-            sinks.append(stack.enter_context(csv_recorder(record_in / "out.csv", tracker.model)))
-            sinks.append(stack.enter_context(video_recorder(record_in / "out.mp4", camera, "inset")))
+            sinks.append(stack.enter_context(csv_recorder(record_in / "out.csv", tracker.model, "all")))
+            sinks.append(stack.enter_context(video_recorder(record_in / "out.mp4", camera, Overlay())))
         session = Session(loop, sinks)
         run = session.finish
         if window:

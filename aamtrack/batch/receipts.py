@@ -88,7 +88,7 @@ def _outputs(job: Job) -> dict[str, list[int] | None]:
 
 
 def _crops(job: Job) -> str | None:
-    return job.crops and _digest([(file.name, size_and_time(file)) for file in crop_files(job.crops)])
+    return _digest([(file.name, size_and_time(file)) for file in crop_files(job.crops)]) if job.crops else None
 
 
 def _settings(job: Job) -> str:

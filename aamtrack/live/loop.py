@@ -8,6 +8,7 @@ import numpy as np
 from aamtrack.fitting.choice import fitter_names
 from aamtrack.live.budget import SHARE_OF_A_FRAME, FrameBudget
 from aamtrack.live.statistics import Statistics
+from aamtrack.outputs.overlay import draw_overlay
 from aamtrack.results import Face, Frame, Intrinsics
 from aamtrack.sources.camera import Camera
 from aamtrack.stages.protocol import Effort
@@ -41,8 +42,8 @@ class LiveLoop:
         model, image = self._tracker.model, np.zeros((64, 64, 3), np.uint8)
         face = Face(0, 32 + 32 * model.shape.mean, 1.0, model, Intrinsics(64, 64))
         _ = face.pose
-        if drawing and model.texture:
-            face.synthesize(image, 64)
+        if drawing:
+            draw_overlay(image, [face], appearance="face", axes=True)
 
     def __iter__(self) -> Iterator[Frame]:
         tracker = self._tracker

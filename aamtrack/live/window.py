@@ -41,9 +41,9 @@ class View(Overlay):
         """The frame at this size, and then the overlay, which so stays sharp and is never mirror writing."""
         source = frame.image
         if self.hide_camera:  # and the synthesized face, which is a likeness
-            image = np.full((height, width, 3), screen.BACKGROUND[0], np.uint8)
-            Overlay("none", self.landmarks, self.axes).draw(image, frame.faces, source, self.mirror)
-            return image
+            blank = np.full((height, width, 3), screen.BACKGROUND[0], np.uint8)
+            Overlay("none", self.landmarks, self.axes).draw(blank, frame.faces, source, self.mirror)
+            return blank
         method = cv2.INTER_AREA if width < 0.4 * source.shape[1] else cv2.INTER_LINEAR
         image = cv2.resize(source, (width, height), interpolation=method)
         if self.mirror:

@@ -42,11 +42,8 @@ class TextureModel:
     def _opacity(self) -> Image:
         """It fades to nothing toward the mesh's edge."""
         depth = cv2.distanceTransform(np.pad(self.inside, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
-        ramp = (
-            np.clip((np.minimum(depth, cv2.blur(depth, (3, 3))) - 1) / (_FEATHER * depth.max()), 0, 1)
-            if depth.max() > 2
-            else depth > 0
-        )
+        smooth = np.minimum(depth, cv2.blur(depth, (3, 3)))
+        ramp = np.clip((smooth - 1) / (_FEATHER * depth.max()), 0, 1) if depth.max() > 2 else depth > 0
         return np.asarray(255 * np.sin(ramp * np.pi / 2) ** 2 + 0.5, np.uint8)
 
     @cached_property

@@ -59,7 +59,7 @@ class Avatar:
     def update(self, frame: Frame) -> None:
         """Set `rig`. What cannot be seen keeps its last value for a moment, and then relaxes."""
         seen = np.full_like(self._values, np.nan)
-        face = followed(frame.faces, self._face and self._face.id)
+        face = followed(frame.faces, self._face.id if self._face else None)
         if face and (pose := face.pose):
             if not self._neutral or not (self._is_neutral_taken or (self._face and face.id == self._face.id)):
                 facing = Pose(0, 0, 0, -math.atan2(pose.Ty, pose.Tz), math.atan2(pose.Tx, math.hypot(*pose[1:3])), 0)

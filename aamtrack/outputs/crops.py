@@ -16,7 +16,6 @@ from aamtrack.arrays import Image
 from aamtrack.claims import Claim, short_name
 from aamtrack.errors import AamtrackError
 from aamtrack.files import claiming, make_folder, naming_errors, replacing
-from aamtrack.outputs.video_writer import VideoWriter
 from aamtrack.results import Face, Frame
 
 _LONGEST_SEGMENT = 120  # frames
@@ -78,6 +77,8 @@ class CropsWriter:
                 self._encode(next(iter(self._waiting)))
 
     def _encode(self, face_id: int) -> None:
+        from aamtrack.outputs.video_writer import VideoWriter  # FFmpeg loads only when it is needed
+
         person, segment = self._people[face_id], self._waiting.pop(face_id)
         self._count -= len(segment.crops)
         with VideoWriter(self._drafts / f"{face_id}_{person.segments}.mp4", self._rate, threads=1) as video:
@@ -130,7 +131,7 @@ def _join(segments: list[Path], path: Path) -> None:
     if len(segments) == 1:
         shutil.move(segments[0], path)
         return
-    import av  # FFmpeg loads only when it is needed
+    import av
 
     from aamtrack.sources.container import local_url
 

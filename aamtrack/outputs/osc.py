@@ -1,6 +1,7 @@
 """Results as Open Sound Control 1.0 messages over UDP."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
@@ -30,7 +31,7 @@ class OscSender(UdpSender):
 
 
 def _readings(face: Face) -> dict[str, list[float]]:
-    readings = {
+    readings: dict[str, Any] = {
         "confidence": face.confidence,
         "pose": face.pose,
         "eyes": face.eye_opening,

@@ -79,8 +79,8 @@ class Overlay:
         for face, shape in shapes.items():
             if self.landmarks:
                 draw_shape(bgr, shape, face.model.scheme, colour_of(face.id), face.visibility)
-                tag, (left, top, _, _) = _tag(face.id, _tag_height(min(width, height))), bounds(shape)
-                _paste(bgr, tag, round(left), round(top - 1.3 * tag.shape[0]))
+                tag, (x, y, _, _) = _tag(face.id, _tag_height(min(width, height))), bounds(shape)
+                _paste(bgr, tag, round(x), round(y - 1.3 * tag.shape[0]))
             if self.axes:
                 for colour, line in _pointers(face):
                     draw_segments(bgr, line * zoom + shift, _LINE, np.ones(2), _radius(bgr, _size(shape)) + 0.4, colour)

@@ -2,10 +2,14 @@ import cv2
 import numpy as np
 import pytest
 from synthetic_faces import frame_of, posed_face
+from typer.testing import CliRunner
 
-from aamtrack import AamtrackError
+from aamtrack import AamtrackError, track
+from aamtrack.bundle import DEMO_VIDEOS
+from aamtrack.cli import app
 from aamtrack.outputs import crops
 from aamtrack.outputs.crops import CropsWriter
+from aamtrack.outputs.csv_reader import read_tracks
 from aamtrack.sources.video import VideoFile
 
 
@@ -37,6 +41,22 @@ def test_each_id_gets_its_own_frames_in_order_and_its_best_view(tmp_path, monkey
         assert cv2.imread(str(tmp_path / f"new/a[1].face_{i}.jpg")).mean() == pytest.approx(4 * best, abs=1)
     times = [picture.timestamp for picture in VideoFile(tmp_path / "new/a[1].face_1.mp4")]
     assert times == pytest.approx(np.arange(21) / 25)
+
+
+@pytest.mark.slow
+def test_the_command_writes_crops_without_the_overlay_and_resumes_only_if_they_are_there(tmp_path):
+    command = ["track", str(DEMO_VIDEOS / "two_faces.mp4"), "--end", "0.3", "--overlay", "--axes", "--resume"]
+    command += ["--out-dir", str(tmp_path), "--crops", str(tmp_path / "crops")]
+    first = next(track(DEMO_VIDEOS / "two_faces.mp4", end=0.3))
+    assert len(first.faces) == 2
+    for _ in range(2):
+        assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+        ids = read_tracks(tmp_path / "two_faces.csv").face_id
+        for face in first.faces:
+            pictures = list(VideoFile(tmp_path / f"crops/two_faces.face_{face.id}.mp4"))
+            assert len(pictures) == (ids == face.id).sum()
+            assert np.percentile(cv2.absdiff(pictures[0].bgr, face.crop(first.image)), 99) < 20
+        (tmp_path / "crops/two_faces.face_1.mp4").unlink()
 
 
 def test_a_rerun_replaces_only_its_own_unchanged_crops(tmp_path):

@@ -86,7 +86,7 @@ def test_ids_that_share_a_colour_still_look_different():
 def test_each_inset_shows_its_own_faces_colour_and_makes_way_for_a_face():
     image = np.full((480, 640, 3), SKIN, np.uint8)
     image[:, :320] = (200, 180, 170)
-    draw_overlay(image, [posed_face(0, (300, 0, 900)), posed_face(1, (-480, 330, 900))])
+    draw_overlay(image, [posed_face(0, (300, 0, 900)), posed_face(1, (-860, 600, 1500))])
     np.testing.assert_allclose(image[410:430, 170:190].mean(axis=(0, 1)), SKIN, atol=4)
     np.testing.assert_allclose(image[410:430, 290:310].mean(axis=(0, 1)), (200, 180, 170), atol=4)
 
