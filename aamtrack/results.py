@@ -50,7 +50,7 @@ class _Visibility:
     """A field that is set to what the fit gave, and reads as the measure."""
 
     def __get__(self, face: "Face", owner: type) -> Floats:
-        return face and face._visibility  # the class's own value, None, is the field's default
+        return face._visibility if face else face  # type: ignore[return-value]  # the class gives the default, None
 
     def __set__(self, face: "Face", fitted: Floats | None) -> None:
         face.__dict__["_fitted_visibility"] = None if fitted is None else np.array(fitted, float)

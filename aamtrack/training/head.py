@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from aamtrack.arrays import Floats
+from aamtrack.datasets import read_shape
 from aamtrack.errors import AamtrackError
 from aamtrack.geometry.camera import Intrinsics, Pose
 from aamtrack.geometry.face68 import MIRRORED, OUTER_EYE_CORNERS
@@ -104,7 +105,7 @@ def train_face_head(data: Path) -> HeadModel:
         rows = [row for row in csv.DictReader(file) if row["x_30"]]
     shapes = np.array([[[float(row[f"{axis}_{i}"] or "nan") for axis in "xy"] for i in range(68)] for row in rows])
     rotations = np.array([Pose(0, 0, 0, *(float(row[f"pose_R{axis}"]) for axis in "xyz")).rotation for row in rows])
-    frontal = [np.loadtxt(path, skiprows=3, max_rows=68) for path in sorted((data / "faces/train").rglob("*.pts"))]
+    frontal = [read_shape(path) for path in sorted((data / "faces/train").rglob("*.pts"))]
     with np.load(data / "teachers/ict_face68.npz") as kit:
         head = kit_head(kit["neutral"], kit["identity"], kit["expression"], list(kit["expression_names"]))
     return _in_convention(adapted_head(head, shapes, rotations), frontal)
@@ -182,7 +183,9 @@ def adapted_head(head: HeadModel, shapes: Floats, rotations: Floats) -> HeadMode
 
 def _in_convention(head: HeadModel, shapes: list[Floats]) -> HeadModel:
     """`head`, nodded so that the average of these shapes has no pitch."""
-    pitch = np.mean([head.pose(shape - shape.mean(axis=0), _FAR).Rx for shape in shapes])
+    pitch = float(np.mean([head.pose(shape - shape.mean(axis=0), _FAR).Rx for shape in shapes]))
     nod = Pose(0, 0, 0, pitch, 0, 0).rotation.T
     arrays = {name: getattr(head, name) @ nod for name in ("points", "expressions", "identities", "slides")}
-    return HeadModel(**{name: np.float32(array) for name, array in (arrays | {"errors": head.errors}).items()})
+    return HeadModel(
+        **{name: np.asarray(array, np.float32) for name, array in (arrays | {"errors": head.errors}).items()}
+    )
