@@ -10,11 +10,10 @@ from aamtrack.arrays import Floats, Image
 from aamtrack.model.texture import TextureModel, as_pixels
 
 _FIXED = 3  # the first rows shift each colour channel
-_ROWS, _KEPT = 16, 10
-_FRAMES_A_ROW = 2
-_FORGETTING = 0.995  # a frame
+_ROWS, _KEPT = 20, 10
+_FORGETTING = 0.97  # a frame
 _LEAST_NOVELTY = 0.5  # grey levels, as a root mean square
-_MOST_PEOPLE = 16  # each takes 1.5 MB
+_MOST_PEOPLE = 16  # each takes 2 MB
 
 
 class AdaptiveTexture:
@@ -29,7 +28,6 @@ class AdaptiveTexture:
         self._basis[:_FIXED] = np.kron(general.inside.ravel(), np.eye(3)) / np.sqrt(general.inside.sum())
         self._rows = _FIXED
         self._scatter = np.zeros((_ROWS, _ROWS))
-        self._frames = 0
         self._last: tuple[float, Floats, Floats] | None = None  # a frame's time, weights and residual
 
     def redraw(self, sampled: Image, timestamp: float) -> Image:
@@ -47,9 +45,7 @@ class AdaptiveTexture:
         return self._last is not None and abs(timestamp - self._last[0]) < 1.0
 
     def _learn(self, weights: Floats, residual: Floats) -> None:
-        self._frames += 1
-        is_due = self._frames % _FRAMES_A_ROW == 1
-        if is_due and residual @ residual > _LEAST_NOVELTY**2 * len(residual):
+        if residual @ residual > _LEAST_NOVELTY**2 * len(residual):
             basis = self._basis[: self._rows]
             residual -= (basis @ residual) @ basis  # rounding errors would otherwise grow from row to row
             weights = np.append(weights, np.linalg.norm(residual))
