@@ -20,11 +20,12 @@ from time_family import ONE_THREAD, run_timed
 
 import aamtrack
 from aamtrack.datasets import read_shape
-from aamtrack.evaluation.metrics import error
-from aamtrack.evaluation.starts import Noise, perturbed
+from aamtrack.evaluation.metrics import mean_distance
+from aamtrack.geometry.scheme import FACE68
 from aamtrack.sources.photos import find_photos, read_photo
 from aamtrack.stages.rules import DIRECTIONS, RULES
 from aamtrack.training.shape import procrustes
+from aamtrack.training.starts import Noise, perturbed
 
 COMMON = {
     "features": "dsift",
@@ -80,7 +81,10 @@ def compare(job, theirs, model_file):
     images, starts = [read_photo(photo, grey=True) for photo in job["test"]], np.array(job["starts"])
 
     def mean_error(shapes):
-        return 100 * np.mean([error(np.array(shape), truth, True) for shape, truth in zip(shapes, truths, strict=True)])
+        pairs = zip(shapes, truths, strict=True)
+        return 100 * np.mean(
+            [mean_distance(np.array(shape), truth) / FACE68.error_unit(truth) for shape, truth in pairs]
+        )
 
     print(f"the starts' error is {mean_error(starts):.2f}\n")
     print("| fitter | error | without prior | menpofit's | ms | menpofit's | faster |\n" + "| --- " * 7 + "|")

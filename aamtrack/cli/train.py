@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,9 +18,12 @@ from aamtrack.errors import AamtrackError
 def train(
     data: shared.Data,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The .npz file to write.")],
+    preset: Annotated[str | None, text_option("NAME", "face68 trains the bundled face model, with PyTorch.")] = None,
+    cache: Annotated[Path | None, text_option("DIR", "Keeps a preset's trained parts.  [default: MODEL.parts]")] = None,
     kind: Annotated[
-        str, typer.Option(metavar="NAME", help="patch, holistic, masked, linear, linear-masked, combined or asm.")
-    ] = "patch",
+        str | None,
+        text_option("NAME", "patch (the default), holistic, masked, linear, linear-masked, combined or asm."),
+    ] = None,
     features: Annotated[
         str | None, text_option("NAME", "dsift, igo or intensity.  [default: dsift; intensity for combined and asm]")
     ] = None,
@@ -60,14 +63,14 @@ def train(
     from aamtrack.datasets.text_formats import read_triangles
     from aamtrack.files import check_outputs
     from aamtrack.model.storage import save_model
-    from aamtrack.training.family import load_for, train_on
+    from aamtrack.training import family
     from aamtrack.training.recipe import make_recipe
 
     began = time.monotonic()
     claim_outputs([], [data, tracks, reference, triangles], overwrite, model=output)
     if str(output) == "-":
         raise AamtrackError("a model cannot go to standard output: name a file")
-    recipe = make_recipe(
+    settings: dict[str, Any] = dict(  # noqa: C408
         kind=kind,
         features=features,
         warp=warp,
@@ -86,13 +89,18 @@ def train(
         reference=None if reference is None else read_shape(reference, group),
         triangles=None if triangles is None else read_triangles(triangles),
         outline=None if outline is None else _landmark_ranges(outline),
-        seed=seed,
     )
-    samples = load_for(recipe, data, group=group, tracks=tracks, face_ids=face_id or (), progress=progress)
-    check_outputs([output], {file for sample in samples for file in sample.files})
-    model = train_on(samples, recipe, data, progress)
+    source: dict[str, Any] = {"group": group, "tracks": tracks, "face_ids": face_id or ()}
+    if preset is not None or cache is not None:
+        cache = cache or output.with_suffix(".parts")
+        model = family.train(data, preset=preset, cache=cache, seed=seed, progress=progress, **settings, **source)
+    else:
+        recipe = make_recipe(seed=seed, **settings)
+        samples = family.load_for(recipe, data, progress=progress, **source)
+        check_outputs([output], {file for sample in samples for file in sample.files})
+        model = family.train_on(samples, recipe, data, progress)
     save_model(model, output)
-    what = f"{model.kind} model of {model.n_landmarks} landmarks from {len(samples)} images"
+    what = f"{model.kind} model of {model.n_landmarks} landmarks" + ("" if preset else f" from {len(samples)} images")
     logging.getLogger("aamtrack").info("Wrote %s: %s, in %.1f s", output, what, time.monotonic() - began)
 
 

@@ -1,7 +1,7 @@
 """A labelled object, cut out of its image."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -35,9 +35,18 @@ class Sample:
     scene: Scene | None = field(default=None, repr=False)  # what it was cut from
     files: tuple[Path, ...] = field(default=(), repr=False)  # what it was read from
 
+    @property
+    def grey(self) -> Image:
+        return self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
+
     def to_source(self, points: Floats) -> Floats:
         """Points of `image`, in the pixels of the image that it was cut from."""
         return points * self.scale + self.origin
+
+    def reordered(self, order: list[int]) -> "Sample":
+        """With its landmarks in this order."""
+        edges = tuple((order.index(a), order.index(b)) for a, b in self.edges)
+        return replace(self, shape=self.shape[order], names=tuple(self.names[i] for i in order), edges=edges)
 
     def in_scene(self) -> tuple[Scene, Shape]:
         """The whole image, or else the crop, and the shape there."""

@@ -3,17 +3,13 @@
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
-from aamtrack.geometry.face68 import OUTER_EYE_CORNERS
-from aamtrack.geometry.shape import size
 
 THRESHOLD = 0.08  # a larger error is a failure
 
 
-def error(shape: Shape, truth: Shape, is_face: bool = False) -> float:
-    """The mean point distance, over the root of the truth's box area or, for a face, its eye corners' distance."""
-    left, right = OUTER_EYE_CORNERS
-    unit = np.linalg.norm(truth[left] - truth[right]) if is_face else size(truth)
-    return float(np.linalg.norm(shape - truth, axis=1).mean() / max(unit, 1e-9))
+def mean_distance(shape: Shape, truth: Shape) -> float:
+    """Over the points that have a label."""
+    return float(np.nanmean(np.linalg.norm(shape - truth, axis=1)))
 
 
 def failure_rate(errors: Floats, threshold: float = THRESHOLD) -> float:

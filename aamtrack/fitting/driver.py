@@ -13,6 +13,7 @@ from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import distance, transform
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
+from aamtrack.stages.multi_start import MultiStart
 from aamtrack.stages.protocol import Estimate, FitState
 from aamtrack.stages.search import Diverged, Search
 from aamtrack.stages.view import View
@@ -97,7 +98,11 @@ class Driver:
                 if mirrored or share != 1:
                     after = view.to_image(estimate.shape)
                     view, estimate = None, Estimate(before + share * ((mirror(after) if mirrored else after) - before))
-                if state.trace is not None and estimate.shape is not given and not isinstance(stage, Search):
+                if (
+                    state.trace is not None
+                    and estimate.shape is not given
+                    and not isinstance(stage, Search | MultiStart)
+                ):
                     state.trace.append((stage, estimate.shape if view is None else view.to_image(estimate.shape)))
         except (Diverged, np.linalg.LinAlgError):
             return first[0], Estimate(first[1], None, 0.0)

@@ -9,6 +9,7 @@ from aamtrack.stages.confidence import Confidence
 from aamtrack.stages.descent import NetworkDescent
 from aamtrack.stages.lids import Eyelids
 from aamtrack.stages.lucas_kanade import LucasKanade
+from aamtrack.stages.multi_start import MultiStart
 from aamtrack.stages.protocol import Effort, FitState, Stage
 from aamtrack.stages.search import Search
 from aamtrack.stages.template import AdaptiveTemplate, Carry
@@ -67,8 +68,9 @@ def _not_held(state: FitState) -> bool:
 def plain_schedules(model: Model, solvers: Sequence[Search]) -> Schedules:
     """Each scale, coarse to fine. A photo's fit is left unrated."""
     scales = [*(Step(solver, _not_least) for solver in solvers[:-1]), Step(solvers[-1])]
-    video = Schedule([Attempt([*scales, Step(Confidence(model))])])
-    return Schedules(Schedule([Attempt(scales)]), video, video)
+    rough = [Step(MultiStart(solvers[0]), scales[0].when), *scales[1:]] if model.detector else scales
+    first, tracked = (Schedule([Attempt([*steps, Step(Confidence(model))])]) for steps in (rough, scales))
+    return Schedules(Schedule([Attempt(rough)]), first, tracked)
 
 
 def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direction: str, descent: bool) -> Schedules:

@@ -6,23 +6,48 @@ from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.simd import load, total, zeros
 
+_LOWEST = np.float32(-1e30)
+
 
 @kernel
 def correlate(features: Floats, weights: Floats) -> Floats:
     """The product of `weights` with each window of `features`. Both are (rows, columns, 8); its sides are even."""
-    height, width, _ = weights.shape
-    rows, columns, pitch = features.shape[0] - height + 1, features.shape[1] - width + 1, 8 * features.shape[1]
-    scores = np.empty((rows, columns), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            upper = lower = zeros(16)
-            for y in range(0, height, 2):
-                at, weight = (row + y) * pitch + 8 * column, 8 * width * y
-                for x in range(0, 8 * width, 16):
-                    upper = upper + load(features, at + x, 16) * load(weights, weight + x, 16)
-                    lower = lower + load(features, at + pitch + x, 16) * load(weights, weight + 8 * width + x, 16)
-            scores[row, column] = total(upper + lower)
+    scores = np.empty((len(features) - len(weights) + 1, features.shape[1] - weights.shape[1] + 1), np.float32)
+    for row in range(scores.shape[0]):
+        for column in range(scores.shape[1]):
+            scores[row, column] = _product(features, weights, row, column)
     return scores
+
+
+@kernel
+def correlate_sparsely(features: Floats, weights: Floats, least: float) -> Floats:
+    """The product of `weights` with every second window of `features`, and round those where it is above `least`.
+
+    Both are (rows, columns, 8), and the sides of `weights` are even. Other windows get the lowest score.
+    """
+    rows, columns = len(features) - len(weights) + 1, features.shape[1] - weights.shape[1] + 1
+    scores = np.full((rows, columns), _LOWEST, np.float32)
+    for row in range(0, rows, 2):
+        for column in range(0, columns, 2):
+            scores[row, column] = _product(features, weights, row, column)
+            if scores[row, column] > least:
+                for y in range(max(row - 1, 0), min(row + 2, rows)):
+                    for x in range(max(column - 1, 0), min(column + 2, columns)):
+                        if scores[y, x] == _LOWEST:
+                            scores[y, x] = _product(features, weights, y, x)
+    return scores
+
+
+@kernel
+def _product(features: Floats, weights: Floats, row: int, column: int) -> np.float32:
+    height, width, pitch = weights.shape[0], weights.shape[1], 8 * features.shape[1]
+    upper = lower = zeros(16)
+    for y in range(0, height, 2):
+        at, weight = (row + y) * pitch + 8 * column, 8 * width * y
+        for x in range(0, 8 * width, 16):
+            upper = upper + load(features, at + x, 16) * load(weights, weight + x, 16)
+            lower = lower + load(features, at + pitch + x, 16) * load(weights, weight + 8 * width + x, 16)
+    return total(upper + lower)
 
 
 @kernel

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from aamtrack.detection import objects as objects  # registers its tag
 from aamtrack.detection.protocol import Detector
 from aamtrack.geometry import dense_warps as dense_warps  # registers their tags
 from aamtrack.geometry.reference_frame import ReferenceFrame

@@ -8,9 +8,11 @@ from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.kernels.linear import combine, project
+from aamtrack.model.window import WindowFilter
 from aamtrack.tags import stored_as
 
 SUCCESS = 0.5  # the least confidence of a successful fit
+_ENOUGH = 4.0  # log-odds: a higher score of the window must not outweigh landmarks that do not match
 _FLAT = 0.05  # the length of a patch's pattern below which it is mostly noise
 
 
@@ -35,21 +37,23 @@ class ConfidenceModel:
     mean: Floats  # (sites, values) of the patterns
     basis: Floats = field(metadata={"half": True})  # (modes, sites * values)
     weights: Floats  # one for each piece of evidence, then the intercept
+    window: WindowFilter | None = None  # sees the whole object, where patches cannot tell head from tail
 
-    def evidence(self, patches: Floats, shape_model: ShapeModel, shape: Shape) -> Floats:
+    def evidence(self, patches: Floats, grey: Floats, shape_model: ShapeModel, shape: Shape) -> Floats:
         """How well the sites correlate with the mean pattern, and with the modelled one (all, and the worst quarter).
 
-        The last number falls as the shape gets less likely.
+        The next number falls as the shape gets less likely, and the last is the window's score. `shape` is in `grey`.
         """
         seen = patterns(patches)
         modelled = combine(self.mean.reshape(-1), project(self.basis, (seen - self.mean).reshape(-1)), self.basis)
         likeness = np.sort(np.einsum("ij,ij->i", seen, modelled.reshape(seen.shape)))
         sites, modes = len(seen), max(len(shape_model.variances), 1)
         oddness = 0.1 * np.log1p(shape_model.weights(shape) ** 2 @ (1 / shape_model.variances) / modes)
-        return np.array(
-            [np.vdot(seen, self.mean) / sites, likeness.sum() / sites, likeness[: sites // 4 + 1].mean(), -oddness]
-        )
+        found = [np.vdot(seen, self.mean) / sites, likeness.sum() / sites, likeness[: sites // 4 + 1].mean(), -oddness]
+        if self.window is not None:
+            found.append(0.05 * min(self.window.score(grey.astype(np.uint8), shape), _ENOUGH))
+        return np.array(found)
 
-    def confidence(self, patches: Floats, shape_model: ShapeModel, shape: Shape) -> float:
-        log_odds = self.evidence(patches, shape_model, shape) @ self.weights[:-1] + self.weights[-1]
+    def confidence(self, patches: Floats, grey: Floats, shape_model: ShapeModel, shape: Shape) -> float:
+        log_odds = self.evidence(patches, grey, shape_model, shape) @ self.weights[:-1] + self.weights[-1]
         return float(sigmoid(log_odds))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from aamtrack.detection.objects import ObjectDetector
 from aamtrack.geometry.dense_warps import MeshWarp
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.scheme import Scheme
@@ -16,6 +17,7 @@ from aamtrack.model.combined import POSE
 from aamtrack.model.features import CHANNELS
 from aamtrack.model.lids import GAPS, LidNetwork
 from aamtrack.model.spotter import CELLS
+from aamtrack.model.window import WindowFilter
 from aamtrack.networks.layers import Layer
 from aamtrack.networks.patch import PatchNetwork
 
@@ -51,6 +53,15 @@ def check_model(model: Model) -> None:
         _has(judge.offsets, len(judge.offsets), 2)
         _has(judge.mean, points, CHANNELS["dsift"] * len(judge.offsets))
         _has(judge.basis, len(judge.basis), judge.mean.size)
+        _has(judge.weights, 5 + (judge.window is not None))
+        if judge.window:
+            _check_window(judge.window, points)
+    if isinstance(detector := model.detector, ObjectDetector):
+        _check_window(detector.filter, points)
+        _has(detector.turns, len(detector.turns))
+        for sizes in (detector.zooms, detector.shares):
+            _has(sizes, 2)
+            _require(len(detector.turns) <= 360 and 1e-6 < sizes[0] <= sizes[1] < 1e6)
     if cascade := model.cascade:
         _require(len(model.levels) == len(cascade.stages))
         for network in cascade.stages:
@@ -70,6 +81,14 @@ def check_model(model: Model) -> None:
         if texture.extension is not None:
             _has(texture.extension, len(texture.extension), points)
         _indexes(texture.triangles, len(texture.vertices(texture.reference)))
+
+
+def _check_window(window: WindowFilter, points: int) -> None:
+    frame = window.frame
+    _check_canvas(frame, points)
+    _has(window.weights, frame.height // 2, frame.width // 2, CHANNELS["dsift"])
+    _require(frame.width % 4 == frame.height % 4 == 0 and window.weights.dtype == np.float32)
+    _require(frame.width / 4 < np.ptp(frame.reference, axis=0).max() < frame.width < 200 and abs(window.bias) < 1e6)
 
 
 def _check_scheme(scheme: Scheme, points: int) -> None:

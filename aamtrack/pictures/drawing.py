@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from aamtrack.arrays import Shape
-from aamtrack.model.aam import Model
+from aamtrack.pictures.subjects import Model
 from aamtrack.training.topology import contour_edges
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#E66100", "#00C08B", "#777777"
@@ -21,7 +21,7 @@ def png(figure: Figure) -> bytes:
 
 def plot_shape(axes: Axes, model: Model, shape: Shape, colour: str, label: str | None = None) -> None:
     """The landmarks, joined along their contours."""
-    edges = np.array(contour_edges(model.shape.mean, model.recipe.get("edges", ())), int).reshape(-1, 2)
+    edges = np.array(contour_edges(model.shape.mean, model.scheme.connections), int).reshape(-1, 2)
     pieces = np.concatenate([shape[edges], np.full((len(edges), 1, 2), np.nan)], axis=1)
     axes.plot(*pieces.reshape(-1, 2).T, color=colour, linewidth=1, label=label)
     axes.plot(*shape.T, ".", color=colour, markersize=3)

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from aamtrack.evaluation.evaluate import Evaluation
-from aamtrack.pictures.drawing import BLUE, GREY
+from aamtrack.pictures.drawing import BLUE, GREY, ORANGE
+from aamtrack.pictures.subjects import Evaluation
 
 
 def draw_cumulative_error(evaluation: Evaluation) -> Figure:
@@ -13,8 +13,11 @@ def draw_cumulative_error(evaluation: Evaluation) -> Figure:
     summary, widest = evaluation.summary(), 2 * evaluation.threshold
     figure = Figure((7, 4.5), layout="constrained")
     axes = figure.subplots()
-    for name, errors, colour in (("start", evaluation.initial_errors, GREY), ("fit", evaluation.errors, BLUE)):
-        shares = np.arange(len(errors) + 1) / (len(errors) + len(evaluation.missed))
+    curves = [("start", evaluation, evaluation.initial_errors, GREY), ("fit", evaluation, evaluation.errors, BLUE)]
+    if (found := evaluation.end_to_end) and len(found.errors):
+        curves.append(("end to end", found, found.errors, ORANGE))
+    for name, source, errors, colour in curves:
+        shares = np.arange(len(errors) + 1) / (len(errors) + len(source.missed))
         steps = np.r_[0, np.sort(errors), max(widest, errors.max())]
         axes.step(
             steps, np.r_[shares, shares[-1]], where="post", color=colour, label=f"{name}: mean {errors.mean():.2%}"

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from aamtrack.fitting.result import Fit
 from aamtrack.pictures.drawing import BLUE, GREEN, GREY, ORANGE, frame, plot_shape
+from aamtrack.pictures.subjects import Fit
 
 _PANELS = 5
 
@@ -44,7 +44,7 @@ def _draw_curves(panels: list[Axes], fit: Fit) -> None:
             axes.axvline(iterations[0] - 0.5, color=GREY, linestyle=":")
     panels[-1].set_ylabel("Cost, at each scale")
     if fit.truth is not None:
-        panels[0].plot([state.error for state in fit.history], ".-", color=ORANGE)  # type: ignore[arg-type]
+        panels[0].plot([state.error for state in fit.history], ".-", color=ORANGE)
         panels[0].set(ylabel="Error", ylim=(0, None))
         panels[0].yaxis.set_major_formatter(PercentFormatter(1))
     for axes in panels:

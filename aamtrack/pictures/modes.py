@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,10 +10,11 @@ from matplotlib.figure import Figure
 
 from aamtrack.arrays import Floats
 from aamtrack.geometry.shape import LIMIT
-from aamtrack.model.aam import Level, Model
 from aamtrack.model.combined import CombinedLevel
+from aamtrack.model.profiles import ProfileLevel
 from aamtrack.model.texture import LIGHTING, TextureModel
 from aamtrack.pictures.drawing import BLUE, GREY, ORANGE, frame, plot_shape
+from aamtrack.pictures.subjects import Model
 
 _PORTRAIT = 200  # pixels
 
@@ -23,10 +25,10 @@ def draw_model(model: Model, modes: int = 5) -> Figure:
     if model.texture is not None:
         rows["colour, minus"] = partial(_draw_textures, model, model.texture, -1)
         rows["colour, plus"] = partial(_draw_textures, model, model.texture, 1)
-    if model.profiles:
+    if isinstance(model.scales[-1], ProfileLevel):
         rows["profiles"] = partial(_draw_profiles, model)
     else:
-        rows[f"fitted {model.scales[-1].features}"] = partial(_draw_features, (model.levels or model.combined)[-1])
+        rows[f"fitted {model.scales[-1].features}"] = partial(_draw_features, model.scales[-1])
     figure = Figure((1.9 * (modes + 1), 1.9 * len(rows) + 0.5))
     figure.subplots_adjust(0.035, 0.01, 0.995, 0.95, 0.03, 0.03)
     panels = figure.subplots(len(rows), modes + 1, subplot_kw={"xticks": [], "yticks": [], "frame_on": False})
@@ -56,10 +58,10 @@ def _draw_textures(model: Model, texture: TextureModel, side: int, row: Sequence
         axes.imshow(texture.portrait(texture.texture(parameters), model.shape.mean, _PORTRAIT, 255)[:, :, ::-1])
 
 
-def _draw_features(level: Level | CombinedLevel, row: Sequence[Axes]) -> None:
+def _draw_features(level: Any, row: Sequence[Axes]) -> None:
     """Each sample where it is taken. Of several channels, the mix that varies most over the object is shown."""
     vectors: Floats
-    if isinstance(level, Level):
+    if not isinstance(level, CombinedLevel):
         vectors = np.vstack([level.appearance.mean.ravel(), level.appearance.basis[: len(row) - 1]])
     else:
         vectors = np.vstack([level.mean, level.texture_modes[: len(row) - 1]])
@@ -77,7 +79,7 @@ def _draw_features(level: Level | CombinedLevel, row: Sequence[Axes]) -> None:
 
 def _draw_profiles(model: Model, row: Sequence[Axes]) -> None:
     """The mean profile of each landmark, one a line, from the coarsest scale to the finest."""
-    for axes, level in zip(row, model.profiles, strict=False):
+    for axes, level in zip(row, model.scales, strict=False):
         reach = np.abs(level.means).max()
         axes.imshow(level.means, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
         axes.text(0.03, 0.03, f"{level.canvas.size:.0f} px", transform=axes.transAxes)

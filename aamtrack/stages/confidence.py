@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from aamtrack.arrays import Image, Shape
 from aamtrack.errors import AamtrackError
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import ConfidenceModel, sigmoid
@@ -30,14 +29,8 @@ class Confidence:
             raise AamtrackError("this model has no confidence model: make it with aamtrack.train")
         patches = view.patches(shape, rater.offsets)
         if isinstance(rater, ConfidenceModel):
-            return Estimate(shape, None, rater.confidence(patches, self._model.shape, shape))
+            return Estimate(shape, None, rater.confidence(patches, view.grey, self._model.shape, shape))
         assert cascade is not None
         odds, (slope, intercept) = rater(patches, _NO_WEIGHTS), cascade.calibration
         visibility = sigmoid(odds[1 : 1 + len(shape)]) if len(odds) > len(shape) else None
         return Estimate(shape, visibility, 0.5 + 0.5 * math.tanh((slope * float(odds[0]) + intercept) / 2))
-
-
-def rated_patches(model: ConfidenceModel, image: Image, shape: Shape) -> Shape:
-    """What a logistic model reads of a shape in an image."""
-    view = View(image, shape, model.canvas)
-    return view.patches(view.to_canvas(shape), model.offsets)

@@ -1,6 +1,6 @@
 """Finding and fitting the faces in one photo."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.detection.faces import shape_in
 from aamtrack.detection.scans import largest_first, thorough
 from aamtrack.fitting.fitter import Fitter
+from aamtrack.fitting.result import Fit
 from aamtrack.fitting.settings import effort_named
 from aamtrack.geometry.shape import Box
 from aamtrack.model.aam import Model
@@ -41,20 +42,29 @@ def fit_photo(
         _fitter(model, fitter, direction, cascade=cascade),
         Intrinsics(image.shape[1], image.shape[0], focal=focal),
     )
-    first, preset = first_shape(model, init, 1.0), effort_named(effort)
-    faces: list[Face] = []
+    fits = find_fits(solver, image, min_face, max_faces, effort_named(effort), first_shape(model, init, 1.0))
+    return [Face(id, fit.shape, fit.confidence, model, intrinsics, fit.visibility) for id, fit in enumerate(fits)]
+
+
+def find_fits(
+    fitter: Fitter, image: Image, min_size: float, most: int | None = None, effort: int = 2, first: Shape | None = None
+) -> list[Fit]:
+    """The successful fits from the detector's starts, or from `first` alone."""
+    model, fits = fitter.model, list[Fit]()
 
     def boxes() -> Iterator[Box]:
-        yield from largest_first(image, min_face) if max_faces else thorough(image, min_face, 1.0)
+        yield from largest_first(image, min_size) if most else thorough(image, min_size, 1.0)
         for larger in _RESCANS:
-            if not faces:
-                yield from thorough(image, larger * min_face, 1.0)
+            if not fits:
+                yield from thorough(image, larger * min_size, 1.0)
 
-    found = model.detector.starts(image, 1.0, min_face) if model.detector else (shape_in(model, b) for b in boxes())
-    for start in found if first is None else [first]:
-        fit = solver.fit(image, start, effort=preset)
-        if fit.confidence >= SUCCESS and not any(overlap(fit.shape, face.landmarks) for face in faces):
-            faces.append(Face(len(faces), fit.shape, fit.confidence, model, intrinsics, fit.visibility))
-        if len(faces) == max_faces:
+    def starts() -> Iterable[Shape]:
+        return model.detector.starts(image, 1.0, min_size) if model.detector else (shape_in(model, b) for b in boxes())
+
+    for start in starts() if first is None else [first]:
+        fit = fitter.fit(image, start, effort=effort)
+        if fit.confidence >= SUCCESS and not any(overlap(fit.shape, other.shape) for other in fits):
+            fits.append(fit)
+        if len(fits) == most:
             break
-    return faces
+    return fits

@@ -3,28 +3,27 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.evaluation.metrics import THRESHOLD, error
-from aamtrack.evaluation.starts import Noise, perturbed
+from aamtrack.detection.objects import LEAST_SCORE, SIZE_STEP, ObjectDetector, distinct, sweep, zoom_ladder
 from aamtrack.fitting.fitter import Fitter
-from aamtrack.geometry.shape import size
+from aamtrack.geometry.shape import align
 from aamtrack.geometry.warp import grid
+from aamtrack.kernels.geometry import distance, similarity, transform
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import ConfidenceModel, patterns
-from aamtrack.stages.confidence import rated_patches
-from aamtrack.training.appearance import Example
-from aamtrack.training.face.degrade import film, relight
+from aamtrack.stages.view import View
+from aamtrack.training.augment import clutter, degraded
+from aamtrack.training.detector import CONTEXT, Surroundings
 from aamtrack.training.frames import diagonal_of, make_canvas
 from aamtrack.training.logistic import fit_logistic
 from aamtrack.training.pca import pca
+from aamtrack.training.starts import Noise, moved, perturbed
 
-TRIALS = 120
+_TRIALS_EACH, _MOST_TRIALS = 5, 150
 _FOLDS = 3
-_MOST_EXAMPLES = 200
-_FEW = 60  # a model of no more images fits them much better than it does new ones
+_GOOD = 0.08  # the largest error of a good fit, in sides of a square with the object's diagonal
 _DIAGONAL = 120
 _MODES = 20
 _PENALTY = 0.01  # without it, a sharp line between very alike training images would refuse any new one
@@ -32,75 +31,86 @@ _PENALTY = 0.01  # without it, a sharp line between very alike training images w
 Random = np.random.Generator
 
 
-def train_judge(
+def trial_count(examples: int) -> int:
+    return _FOLDS * 2 * (min(max(_TRIALS_EACH * examples, 30), _MOST_TRIALS) // (_FOLDS * 2))
+
+
+def train_confidence(
     model: Model,
-    examples: Sequence[Example],
+    examples: Sequence[Surroundings],
     retrain: Callable[[Sequence[int]], Model],
     rng: Random,
     advance: Callable[[], None],
 ) -> ConfidenceModel:
     """Fit well and badly, and weigh the evidence that tells the two apart.
 
-    Each image is judged as an unseen one would be: by patterns learned without it or its neighbours and, in a small
-    dataset, after a fit by a model that `retrain` makes from the other images.
+    Each image is treated as an unseen one would be: found, fitted and rated by a model that `retrain` makes without
+    it or its neighbours.
     """
-    few = len(examples) <= _FEW
-    examples = [_small(*example) for example in examples[:: -(-len(examples) // _MOST_EXAMPLES)]]
-    blank = ConfidenceModel(
-        make_canvas(model.shape, _DIAGONAL, 6), grid(4, 4, 4), np.empty(0), np.empty(0), np.empty(0)
-    )
-    seen = np.array([patterns(rated_patches(blank, *example)) for example in examples])
+    canvas = make_canvas(model.shape, _DIAGONAL, 6 + CONTEXT * _DIAGONAL / 2 * bool(model.detector))
+    offsets, views = grid(4, 4, 4), (View(example.image, example.shape, canvas) for example in examples)
+    seen = np.array([patterns(view.patches(view.to_canvas(view.shape), offsets)) for view in views])
 
-    def learned(chosen: Floats) -> ConfidenceModel:
+    def learned(model: Model, chosen: Floats) -> ConfidenceModel:
         mean, basis, _ = pca(chosen.reshape(len(chosen), -1), _MODES)
-        return replace(blank, mean=mean.reshape(chosen.shape[1:]), basis=basis)
+        window = model.detector.filter if isinstance(model.detector, ObjectDetector) else None
+        return ConfidenceModel(canvas, offsets, mean.reshape(chosen.shape[1:]), basis, np.empty(0), window)
 
-    evidence, good = [], []
+    evidence, errors = [], []
     folds = np.array_split(np.arange(len(examples)), min(_FOLDS, len(examples)))
     for fold in folds:
         others = np.delete(np.arange(len(examples)), fold)
-        judge, fitter = learned(seen[others]), Fitter(retrain(others.tolist()) if few else model)
-        for index in np.resize(rng.permutation(fold), TRIALS // len(folds)):
-            for image, shape, is_good in _trial(fitter, examples[index], rng):
-                evidence.append(judge.evidence(rated_patches(judge, image, shape), fitter.model.shape, shape))
-                good.append(is_good)
+        fitter = Fitter(retrain(others.tolist()))
+        rater = learned(fitter.model, seen[others])
+        for index in np.resize(rng.permutation(fold), trial_count(len(examples)) // len(folds)):
+            for image, shape, error in _trial(fitter, examples[index], rng):
+                view = View(image, shape, canvas)
+                there = view.to_canvas(shape)
+                evidence.append(rater.evidence(view.patches(there, offsets), view.grey, fitter.model.shape, there))
+                errors.append(error)
             advance()
-    # A better match never lowers the confidence, and no evidence at all, as on a blank image, is a failure.
-    bounds = [(0, None)] * len(evidence[0]) + [(None, -4)]
-    return replace(
-        learned(seen), weights=fit_logistic(np.array(evidence), np.array(good), penalty=_PENALTY, bounds=bounds)
+    return replace(learned(model, seen), weights=_weights(np.array(evidence), np.array(errors)))
+
+
+def _weights(evidence: Floats, errors: Floats) -> Floats:
+    good = errors < _GOOD
+    # A fit far from every label that matches as the good ones do is more likely on an object without a label.
+    unlabelled = (
+        (errors > 1) & np.isfinite(errors) & (evidence >= np.percentile(evidence[good], 10, axis=0)).all(axis=1)
     )
+    # A better match never lowers the confidence, and no evidence at all, as on a blank image, is a failure.
+    bounds = [(0, None)] * evidence.shape[1] + [(None, -4)]
+    return fit_logistic(evidence[~unlabelled], good[~unlabelled], penalty=_PENALTY, bounds=bounds)
 
 
-def _small(image: Image, shape: Shape) -> Example:
-    """Grey, and no larger than the judge needs."""
-    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    zoom = min(1.0, 1.5 * _DIAGONAL / diagonal_of(shape), 500 / max(grey.shape))
-    return cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), (shape + 0.5) * zoom - 0.5
-
-
-def _trial(fitter: Fitter, example: Example, rng: Random) -> Iterator[tuple[Image, Shape, bool]]:
-    """The truth, fits from near and from far, and one where the object is gone."""
-    image, truth = example
+def _trial(fitter: Fitter, example: Surroundings, rng: Random) -> Iterator[tuple[Image, Shape, float]]:
+    """Shapes with their errors: the truth, fits from each of the starts, and one where the object is gone."""
+    image, truth, truths, *_ = example
     if rng.random() < 0.5:
-        image = film(relight(image, rng), size(truth), rng)
-    yield image, truth, True
-    for factor in (0.5, rng.uniform(3, 6), rng.uniform(5, 8)):
-        start = perturbed(fitter.model.shape.mean, truth, Noise().times(factor), rng)
-        shape = fitter.fit(image, start, effort=1).shape
-        yield image, shape, error(shape, truth) < THRESHOLD
+        image = degraded(image, truth, rng)
+    unit = diagonal_of(truth) / 2**0.5
+    yield image, truth, 0.0
+    for start, effort in _starts(fitter.model, image, truth, rng):
+        shape = fitter.fit(image, start, effort=effort).shape
+        yield image, shape, min(distance(shape, other) for other in truths) / unit
     if rng.random() < 0.5:
-        empty = _without_object(image, rng)
-        yield empty, fitter.fit(empty, truth, effort=1).shape, False
+        empty = clutter(image, rng)
+        yield empty, fitter.fit(empty, truth, effort=1).shape, np.inf
 
 
-def _without_object(image: Image, rng: Random) -> Image:
-    """The image's own pieces shuffled and turned, or random blotches."""
-    height, width = image.shape
-    if rng.random() < 0.3:
-        blotches = rng.normal(128, rng.uniform(1, 50), (rng.integers(3, 60),) * 2).clip(0, 255).astype(np.uint8)
-        return cv2.resize(blotches, (width, height), interpolation=cv2.INTER_CUBIC)
-    across = int(rng.integers(3, 7))
-    tiles = cv2.resize(image, (40 * across,) * 2).reshape(across, 40, across, 40).swapaxes(1, 2).reshape(-1, 40, 40)
-    tiles = np.array([np.rot90(tile, int(rng.integers(4))) for tile in rng.permutation(tiles)])
-    return cv2.resize(tiles.reshape(across, across, 40, 40).swapaxes(1, 2).reshape(40 * across, -1), (width, height))
+def _starts(model: Model, image: Image, truth: Shape, rng: Random) -> Iterator[tuple[Shape, int]]:
+    """Each start, and the effort of its fit."""
+    mean = model.shape.mean
+    yield perturbed(mean, truth, Noise().times(0.5), rng), 1  # as in video
+    yield perturbed(mean, truth, Noise().times(rng.uniform(3, 8)), rng), 1
+    yield moved(align(mean, truth), 0, rng.choice([np.pi, rng.uniform(-np.pi, np.pi)], p=(0.7, 0.3)), 0j), 1
+    # Turned and resized about one end, so that the fit is right there and wrong at the other.
+    pivot = complex(*truth[np.argmax(truth @ rng.standard_normal(2))])
+    turn = complex(np.exp(complex(rng.normal(0, 0.25), rng.normal(0, 0.45))))
+    yield transform(truth, turn, pivot * (1 - turn)), int(rng.integers(2))
+    if isinstance(detector := model.detector, ObjectDetector) and rng.random() < 0.4:
+        window = detector.filter
+        zoom = abs(similarity(window.frame.reference, truth)[0])
+        found = sweep(window, image, 1.0, zoom_ladder(zoom / SIZE_STEP, zoom * SIZE_STEP), detector.turns, LEAST_SCORE)
+        for detection in distinct(window, found)[:3]:
+            yield detection.shape(window), 2

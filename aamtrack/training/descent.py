@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from aamtrack.arrays import Floats
-from aamtrack.evaluation.starts import Noise, perturbed
 from aamtrack.model.aam import Model
 from aamtrack.model.descent import Regressor
 from aamtrack.stages.descent import LinearDescent
@@ -13,6 +12,7 @@ from aamtrack.stages.view import View
 from aamtrack.training.appearance import Example
 from aamtrack.training.pca import principal_axes
 from aamtrack.training.ridge import ridge
+from aamtrack.training.starts import Noise, perturbed
 
 _STARTS = 800, 2400  # the fewest and the most for one stage
 _STARTS_EACH = 10

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.datasets import Sample, load_dataset
+from aamtrack.datasets.label import is_straight, labelled
 from aamtrack.datasets.loading import Data
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting.fitter import Counts
@@ -27,28 +29,33 @@ from aamtrack.model.head import HeadModel
 from aamtrack.model.storage import load_model
 from aamtrack.progress import Progress, silent
 from aamtrack.training import topology
-from aamtrack.training.appearance import train_appearance
+from aamtrack.training.appearance import Example, train_appearance
 from aamtrack.training.combined import train_combined
-from aamtrack.training.confidence import TRIALS, train_judge
+from aamtrack.training.confidence import train_confidence, trial_count
 from aamtrack.training.descent import train_descent
+from aamtrack.training.detector import DetectorTrainer, Surroundings
 from aamtrack.training.frames import make_canvas, make_warp, ranked_densely
 from aamtrack.training.head import train_head
+from aamtrack.training.presets import train_preset
 from aamtrack.training.profiles import train_profiles
 from aamtrack.training.recipe import Recipe, ScaleRecipe, make_recipe
-from aamtrack.training.shape import completed_shapes, train_shape
+from aamtrack.training.shape import completed, completed_shapes, train_shape
 from aamtrack.training.texture import train_texture
 from aamtrack.version import VERSION
 
 FEWEST_IMAGES = 2
 MAX_VALUES = 500_000  # in one appearance vector
 _SOME = 600  # images: enough for the colour model and the 3D face
+_SEARCHED = 150  # images: enough for the detector and the confidence
 _TEXTURE_DIAGONAL = 120  # pixels: what the colour model needs of a crop
 
 
 def train(
     data: Data,
     *,
-    kind: str = "patch",
+    preset: str | None = None,
+    cache: str | Path | None = None,
+    kind: str | None = None,
     features: str | Callable[[Floats], Floats] | None = None,
     warp: str | None = None,
     scales: float | Sequence[float] | None = None,
@@ -75,10 +82,13 @@ def train(
     """Learn a model from a folder, a landmark file, a video with its tracks, or (image, shape) pairs.
 
     None is the kind's default. A sequence gives one value for each scale, coarse to fine. docs/training.md
-    describes each setting.
+    describes each setting. A `preset` fixes them all, and keeps its trained parts in the folder `cache`.
     """
     settings = dict(locals())
     source = {name: settings.pop(name) for name in ("data", "group", "tracks", "face_ids", "progress")}
+    if preset is not None or cache is not None:
+        given = settings | {"group": group, "tracks": tracks, "face_ids": face_ids or None}
+        return train_preset(data, progress=progress, **given)
     recipe = make_recipe(**settings)
     # Most products are small, and on a busy machine BLAS's threads make them several times slower.
     import_module("scipy.linalg")  # it has its own BLAS, which can be limited only once it is loaded
@@ -98,25 +108,20 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
         raise AamtrackError(f"{source if named else 'the data'}: has one labelled object; training needs at least two")
     if not any(np.ptp(sample.image, axis=(0, 1)).any() for sample in samples):
         raise AamtrackError(f"{source if named else 'the data'}: the images are blank round the landmarks")
+    if all(is_straight(sample.shape[labelled(sample.shape)]) for sample in samples):
+        raise AamtrackError(
+            f"{source if named else 'the data'}: the shapes are degenerate: their points lie on one line"
+        )
     recipe.check_landmarks(len(samples[0].shape))
-    shapes = completed_shapes(np.array([sample.shape for sample in samples]))
-    samples = [replace(sample, shape=shape) for sample, shape in zip(samples, shapes, strict=True)]
     rng = np.random.default_rng(recipe.seed)
-    examples = [(sample.image, sample.shape) for sample in samples]
     model = _train_fitting(samples, recipe, rng, progress)
-
-    def retrain(chosen: Sequence[int]) -> Model:
-        return _train_fitting([samples[index] for index in chosen], recipe, rng, silent)
-
-    with progress("Learning the confidence", TRIALS, "trials") as advance:
-        judge = train_judge(model, examples, retrain, rng, advance)
+    model = _with_detector_and_confidence(model, samples[:: -(-len(samples) // _SEARCHED)], recipe, rng, progress)
     some = [sample for sample in samples if sample.image.ndim == 3] or samples
     some = some[:: -(-len(some) // _SOME)]
-    images, shapes = [sample.image for sample in some], np.array([sample.shape for sample in some])
-    facts = {"images": len(samples), "aamtrack": VERSION, "edges": list(map(list, samples[0].edges))}
+    images, shapes = [sample.image for sample in some], np.array([completed(model.shape, s.shape) for s in some])
+    facts = {"images": len(samples), "aamtrack": VERSION}
     return replace(
         model,
-        judge=judge,
         texture=train_texture(
             images, shapes, model.shape.mean, triangles=_drawn_mesh(recipe, model.shape.mean), forehead=model.is_face
         ),
@@ -125,20 +130,51 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
     )
 
 
+def _with_detector_and_confidence(
+    model: Model, samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress
+) -> Model:
+    """A face needs no detector of its own."""
+    trainer = None
+    with progress("Learning to find it", len(samples), "images") as advance:
+        examples = []
+        for sample in samples:
+            examples.append(Surroundings.of(sample, partial(completed, model.shape)))
+            advance()
+        if not model.is_face:
+            trainer = DetectorTrainer(model.shape.mean, examples, rng)
+            model = replace(model, detector=trainer.detector(range(len(examples))))
+
+    def retrain(chosen: Sequence[int]) -> Model:
+        whole = [replace(samples[index], shape=completed(model.shape, samples[index].shape)) for index in chosen]
+        return replace(_train_fitting(whole, recipe, rng, silent), detector=trainer and trainer.detector(chosen))
+
+    with progress("Learning the confidence", trial_count(len(examples)), "trials") as advance:
+        return replace(model, judge=train_confidence(model, examples, retrain, rng, advance))
+
+
 def _train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
     """The parts that a fit needs."""
-    model = _train_levels(samples, recipe, rng, progress)
+    shapes = np.array([sample.shape for sample in samples])
+    examples = [(sample.image, shape) for sample, shape in zip(samples, completed_shapes(shapes), strict=True)]
+    stated = Scheme(samples[0].names, samples[0].edges)
+    model = _train_levels(examples, labelled(shapes), stated, recipe, rng, progress)
     if recipe.descent is None:
         return model
-    examples, stages = [(sample.image, sample.shape) for sample in samples], [scale.stages for scale in recipe.scales]
+    stages = [scale.stages for scale in recipe.scales]
     with progress("Learning the descent", sum(stages), "stages") as advance:
         return replace(model, descent=train_descent(model, examples, recipe.descent, stages, rng, advance))
 
 
-def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
-    examples = [(sample.image, sample.shape) for sample in samples]
-    shape_model = train_shape(np.array([sample.shape for sample in samples]), 1.0)
-    scheme = FACE68 if topology.is_face(shape_model.mean) else Scheme(samples[0].names, samples[0].edges)
+def _train_levels(
+    examples: Sequence[Example],
+    known: Floats,
+    stated: Scheme,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Model:
+    shape_model = train_shape(np.array([shape for _, shape in examples]), 1.0)
+    scheme = FACE68 if topology.is_face(shape_model.mean) else stated
     model = Model(recipe.kind, shape_model, (), scheme, prior=recipe.prior)
     frames = [_frame(recipe, scale, shape_model) for scale in recipe.scales]
     if recipe.kind.startswith("linear"):
@@ -147,7 +183,7 @@ def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Gene
     shape_model = ShapeModel(
         shape_model.mean, *(a[: max(counts)] for a in (shape_model.components, shape_model.variances))
     )
-    neighbours = topology.neighbours(shape_model.mean, topology.contour_edges(shape_model.mean, samples[0].edges))
+    neighbours = topology.neighbours(shape_model.mean, topology.contour_edges(shape_model.mean, stated.connections))
     levels, combined, profiles = [], [], []
     with progress("Learning the appearance", len(frames), "scales") as advance:
         for scale, (canvas, warp), n_shape in zip(recipe.scales, frames, counts, strict=True):
@@ -161,7 +197,7 @@ def _train_levels(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Gene
                     train_combined(examples, shape_model, canvas, features, mesh, n_shape, keep, iterations, rng)
                 )
             else:
-                appearance = train_appearance(examples, canvas, features, warp, keep)
+                appearance = train_appearance(examples, canvas, features, warp, keep, known)
                 levels.append(Level(canvas, features, warp, appearance, n_shape, iterations))
             advance()
     return replace(model, shape=shape_model, levels=tuple(levels), combined=tuple(combined), profiles=tuple(profiles))

@@ -17,6 +17,7 @@ def fit_logistic(
     penalty: float = 0.01,
     importance: Floats | None = None,
     bounds: Bounds | None = None,
+    tolerance: float | None = None,
 ) -> Floats:
     """The weights of (rows, columns) `features` that best predict `labels` (0 to 1), with the intercept last.
 
@@ -38,6 +39,8 @@ def fit_logistic(
         loss = shares @ (np.logaddexp(0, odds) - targets * odds) + penalty * weights @ weights / 2
         return loss, np.r_[errors.astype(inputs.dtype) @ inputs + penalty * weights, errors.sum()]
 
-    line: Floats = minimize(cost, np.zeros(inputs.shape[1] + 1), jac=True, method="L-BFGS-B", bounds=bounds).x
+    line: Floats = minimize(
+        cost, np.zeros(inputs.shape[1] + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=tolerance
+    ).x
     line[-1] -= centre @ line[:-1]
     return line

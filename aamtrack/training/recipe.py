@@ -11,6 +11,7 @@ from aamtrack.arrays import Floats, Shape
 from aamtrack.datasets.label import check_shape
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting.settings import count_or_share, iteration_count, number, one_of, per_scale, whole
+from aamtrack.model.aam import Model
 from aamtrack.model.features import FEATURES, CustomFeatures, FeatureChoice, features_of
 
 AAM_KINDS = ("patch", "holistic", "masked", "linear", "linear-masked")
@@ -122,6 +123,14 @@ def make_recipe(**settings: Any) -> Recipe:
         outline=_outline(given["outline"]) if "outline" in given else None,
         seed=whole(0, 2**63)("seed", given.get("seed", 0)),
     )
+
+
+def recipe_of(model: Model) -> Recipe:
+    """The recipe that made a model."""
+    if "kind" not in model.recipe or model.cascade is not None:
+        raise AamtrackError("this model cannot be trained again from labels alone: use one that `train` made")
+    features = model.scales[0].features
+    return make_recipe(**model.recipe | {"features": features if isinstance(features, str) else features.function})
 
 
 def _scales(given: dict[str, Any], kind: str, diagonal: float, stride: int) -> tuple[ScaleRecipe, ...]:

@@ -12,7 +12,6 @@ from aamtrack.errors import AamtrackError
 from aamtrack.geometry.face68 import FACE_PARTS, MIRRORED, OUTER_EYE_CORNERS
 from aamtrack.geometry.mesh import Triangles, triangulate
 from aamtrack.geometry.shape import align, size
-from aamtrack.model.aam import FACE_LANDMARKS
 
 _BREAK = 4.0  # a gap this many times the usual one ends a contour
 _LONGEST_EDGE = 0.08  # of the object's size: a longer edge of the outline gets extra points
@@ -20,7 +19,7 @@ _LONGEST_EDGE = 0.08  # of the object's size: a longer edge of the outline gets 
 
 def is_face(mean: Shape) -> bool:
     """Whether 68 points are iBUG's: the eye corners are far apart, and swapping twins gives the mirror image."""
-    if len(mean) != FACE_LANDMARKS:
+    if len(mean) != len(MIRRORED):
         return False
     asymmetry = np.linalg.norm(align(mean[MIRRORED] * (-1, 1), mean) - mean, axis=1).mean()
     eyes = np.linalg.norm(np.diff(mean[list(OUTER_EYE_CORNERS)], axis=0))

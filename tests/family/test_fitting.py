@@ -8,10 +8,10 @@ from family.tiles import SIDE, tile, tiles, trained
 import aamtrack
 from aamtrack import AamtrackError, Fitter
 from aamtrack.datasets import load_dataset
-from aamtrack.evaluation.starts import Noise, perturbed
 from aamtrack.stages.rules import DIRECTIONS, RULES
 from aamtrack.training.descent import train_descent
 from aamtrack.training.recipe import AAM_KINDS, DESCENTS, KINDS
+from aamtrack.training.starts import Noise, perturbed
 
 MODELS = [{"kind": kind} for kind in AAM_KINDS] + [{"kind": k, "warp": "thin-plate"} for k in ("holistic", "masked")]
 

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aamtrack import Fitter
-from aamtrack.evaluation.metrics import auc, error, failure_rate
-from aamtrack.evaluation.starts import Noise, perturbed
+from aamtrack.evaluation.metrics import auc, failure_rate
 from aamtrack.fitting.trimming import with_fewer_pixels
 from aamtrack.geometry.dense_warps import MeshWarp, ThinPlateWarp
 from aamtrack.geometry.mesh import covers, triangulate
@@ -24,6 +23,7 @@ from aamtrack.training.frames import ranked_densely
 from aamtrack.training.pca import pca
 from aamtrack.training.ridge import ridge
 from aamtrack.training.shape import procrustes, train_shape
+from aamtrack.training.starts import Noise, perturbed
 
 seeds = st.integers(0, 10_000)
 WARPS = [
@@ -187,10 +187,9 @@ def test_the_asm_looks_across_the_outline_and_clamps_its_shape():
 
 def test_the_metrics():
     square = np.array([[0.0, 0], [4, 0], [4, 9], [0, 9]])
-    assert error(square + np.array([3, 4]), square) == pytest.approx(5 / 6)
-    face = np.zeros((68, 2))
-    face[45] = 50, 0
-    assert error(face + np.array([3, 4]), face, is_face=True) == pytest.approx(0.1)
+    truth = square.copy()
+    truth[2] = np.nan
+    assert mean_distance(square + np.array([3, 4]), truth) == pytest.approx(5)
     errors = np.array([0, 0.04, 0.09, np.inf])
     assert (auc(errors), failure_rate(errors)) == pytest.approx((1.5 / 4, 0.5))
 
