@@ -20,6 +20,14 @@ def size(shape: Shape) -> float:
     return ((right - left) * (bottom - top)) ** 0.5
 
 
+def as_complex(points: Floats) -> Floats:
+    return points[..., 0] + 1j * points[..., 1]
+
+
+def as_points(numbers: Floats) -> Floats:
+    return np.stack([numbers.real, numbers.imag], axis=-1)
+
+
 def align(source: Shape, target: Shape) -> Shape:
     """`source` under the similarity that takes it nearest to `target`."""
     return transform(source, *similarity(source, target))

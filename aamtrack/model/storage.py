@@ -18,6 +18,7 @@ import numpy as np
 
 from aamtrack.arrays import aligned
 from aamtrack.bundle import DEFAULT_MODEL
+from aamtrack.detection import face_detector as face_detector  # registers its tags
 from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
 from aamtrack.model.aam import Model
