@@ -3,9 +3,8 @@
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape, checked_image
@@ -233,27 +232,12 @@ class Face:
         return self.model.texture
 
 
-class _Still(NamedTuple):
-    """A picture that no longer needs its decoder."""
-
-    number: int
-    timestamp: float
-    bgr: Image
-
-    @property
-    def grey(self) -> Image:
-        return cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY)
-
-
 @dataclass(eq=False)
 class Frame:
     """A picture and the faces in it, in order of id."""
 
     picture: Picture
     faces: list[Face]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Frame, (_Still(self.number, self.timestamp, self.image), self.faces)
 
     @property
     def number(self) -> int:

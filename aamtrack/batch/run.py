@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,12 +22,9 @@ from aamtrack.outputs.csv_writer import OpenFaceWriter, TracksWriter
 from aamtrack.outputs.deeplabcut import DeepLabCutWriter
 from aamtrack.results import Frame, Picture
 from aamtrack.sources.photos import ArrayPicture
+from aamtrack.sources.recordings import Pictures
 from aamtrack.tracking.offline import track_pictures
 from aamtrack.tracking.tracker import Tracker
-
-if TYPE_CHECKING:
-    from aamtrack.sources.sequence import ImageSequence, PagedImage
-    from aamtrack.sources.video import VideoFile
 
 _ROWS_AHEAD, _PICTURES_AHEAD = 128, 6  # frames
 _GRACE_SECONDS = 0.4
@@ -120,9 +116,7 @@ def _without_pixels(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[F
         yield Frame(ArrayPicture(frame.number, frame.timestamp, _NO_PIXELS), frame.faces)
 
 
-def _open_outputs(
-    job: Job, source: "VideoFile | ImageSequence | PagedImage", model: Model, stack: ExitStack
-) -> list[Callable[[Frame], None]]:
+def _open_outputs(job: Job, source: Pictures, model: Model, stack: ExitStack) -> list[Callable[[Frame], None]]:
     writers: list[Callable[[Frame], None]] = []
     if job.crops:  # before the overlay, which draws on the frame
         writers.append(stack.enter_context(CropsWriter(job.crops, source.rate, overwrite=job.overwrite)).write)
@@ -134,11 +128,8 @@ def _open_outputs(
     if job.video:
         from aamtrack.outputs.overlay import Overlay
         from aamtrack.outputs.video_writer import VideoWriter
-        from aamtrack.sources.video import VideoFile
 
-        # The sound is read in a second pass, which a pipe does not allow.
-        sound = (source.path, source.origin) if isinstance(source, VideoFile) and source.path.is_file() else None
-        video = VideoWriter(job.video, source.rate, source.pixel_aspect, sound=sound, threads=job.threads)
+        video = VideoWriter(job.video, source.rate, source.pixel_aspect, sound=source.sound, threads=job.threads)
         encode = stack.enter_context(in_background(stack.enter_context(video).write))
         overlay = Overlay(job.settings.appearance, axes=job.settings.axes)
 

@@ -35,13 +35,9 @@ def fit(
     """Find and fit the faces in photos."""
     options.use_one_math_thread()
     load_tracking_libraries()
-    from aamtrack.files import check_input
     from aamtrack.sources.photos import find_photos
     from aamtrack.sources.suffixes import check_table_name
 
-    for path in images:
-        if not path.exists():
-            check_input(path)
     photos = find_photos(images)
     check_table_name(csv)
     options.claim_outputs([], [*photos, *options.tracker_inputs(model, init)], overwrite, csv=csv)

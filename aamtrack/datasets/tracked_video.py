@@ -15,7 +15,6 @@ from aamtrack.datasets.samples import Crop, Sample, Scene
 from aamtrack.errors import AamtrackError
 from aamtrack.outputs.csv_reader import read_tracks
 from aamtrack.progress import Progress
-from aamtrack.sources.video import VideoFile
 
 MAX_FRAMES = 400  # neighbouring frames are so alike that more add nothing
 
@@ -24,6 +23,8 @@ def load_tracked_video(
     path: Path, tracks: str | Path | None, face_ids: Sequence[int], crop: Crop, grey: bool, progress: Progress
 ) -> list[Sample]:
     """The frames in which one object was tracked."""
+    from aamtrack.sources.video import VideoFile  # FFmpeg loads only when it is needed
+
     video = VideoFile(path)
     csv = Path(tracks) if tracks is not None else _csv_of(path)
     shapes = _shapes_by_frame(csv, face_ids)

@@ -8,7 +8,6 @@ from typing import Self
 
 import av
 import cv2
-import numpy as np
 
 from aamtrack.arrays import Image
 from aamtrack.cores import usable_cores

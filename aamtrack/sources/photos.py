@@ -6,6 +6,7 @@ from pathlib import Path
 from aamtrack.arrays import MAX_PHOTO_PIXELS, Image, check_size
 from aamtrack.errors import AamtrackError
 from aamtrack.files import check_input
+from aamtrack.sources.addresses import is_url, name_of
 from aamtrack.sources.image_formats import open_image
 from aamtrack.sources.pixels import ArrayPicture as ArrayPicture
 from aamtrack.sources.pixels import WhiteLevel
@@ -25,6 +26,7 @@ def read_photo(
 
     The images of one recording share a `level`.
     """
+    _refuse_url(path)
     suffix = Path(path).suffix.lower()
     if suffix in VIDEO_SUFFIXES - {".gif"}:
         check_input(path)
@@ -44,7 +46,10 @@ def find_photos(paths: Iterable[Path]) -> list[Path]:
     """The files named, and the photos under the folders named, each once."""
     photos: list[Path] = []
     for path in paths:
+        _refuse_url(path)
         found = [path]
+        if not path.exists():
+            check_input(path)
         if path.is_dir():
             media = media_in(path, deep=True)
             found = [file for file in media if file.suffix.lower() in PHOTO_SUFFIXES]
@@ -53,3 +58,9 @@ def find_photos(paths: Iterable[Path]) -> list[Path]:
             raise AamtrackError(f"{path}: there are no photos in this folder")
         photos += found
     return list(dict.fromkeys(photos))
+
+
+def _refuse_url(path: str | Path) -> None:
+    url = Path(path).as_posix().replace(":/", "://", 1)  # a Path has lost the second slash
+    if is_url(url) and not Path(path).exists():
+        raise AamtrackError(f"{name_of(url)}: a photo must be a file, not a URL")

@@ -3,21 +3,30 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from aamtrack.errors import AamtrackError
 from aamtrack.files import files_in, natural_key
+from aamtrack.results import Picture
 from aamtrack.sources.sequence import ImageSequence, PagedImage, has_pages
 from aamtrack.sources.suffixes import OVERLAY_SUFFIX, PHOTO_SUFFIXES, STDIN, VIDEO_SUFFIXES, media_in, report_unread
 from aamtrack.sources.timing import check_range
 
-if TYPE_CHECKING:
-    from aamtrack.sources.video import VideoFile
-
 _COUNTER = re.compile(r"%\d*d")  # FFmpeg's way to name a sequence: frame%04d.png
+
+
+class Pictures(Protocol):
+    """An open recording."""
+
+    rate: float
+    pixel_aspect: float
+    frame_count: int | None  # an estimate
+    sound: tuple[Path, float] | None  # the file to read it from, and the first frame's time on its clock
+
+    def __iter__(self) -> Iterator[Picture]: ...
 
 
 @dataclass(frozen=True)
@@ -44,9 +53,7 @@ class Recording:
     def absolute(self) -> "Recording":
         return Recording(self.path.absolute(), tuple(photo.absolute() for photo in self.photos))
 
-    def open(
-        self, start: float, end: float | None, fps: float, threads: int | None = None
-    ) -> "VideoFile | ImageSequence | PagedImage":
+    def open(self, start: float, end: float | None, fps: float, threads: int | None = None) -> Pictures:
         """Its pictures. `fps` is for a sequence, which has no times of its own."""
         check_range(start, end)
         if len(self.photos) == 1 and has_pages(self.photos[0]):

@@ -34,12 +34,13 @@ class ImageSequence:
     """The pictures of these files, in this order, `rate` a second."""
 
     pixel_aspect = 1.0
+    sound: tuple[Path, float] | None = None
 
     def __init__(self, paths: Sequence[Path], rate: float, start: float = 0.0, end: float | None = None) -> None:
         self.rate = _checked_rate(rate)
         self._paths = paths
         self._indices = [index for index in range(len(paths)) if within(index / rate, start, end)]
-        self.frame_count = len(self._indices)
+        self.frame_count: int | None = len(self._indices)
         if not self._indices:
             raise no_frames_between(paths[0].parent, start, end, (len(paths) - 1) / rate)
         self._shape = read_photo(paths[self._indices[0]], grey=True, most=MAX_FRAME_PIXELS).shape
@@ -56,6 +57,7 @@ class PagedImage:
     """The pages of a TIFF, `rate` a second, or the frames of an animated PNG, WebP or AVIF, at their own times."""
 
     pixel_aspect = 1.0
+    sound: tuple[Path, float] | None = None
 
     def __init__(self, path: Path, rate: float, start: float = 0.0, end: float | None = None) -> None:
         self._path, self._start, self._end = path, start, end

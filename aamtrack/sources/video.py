@@ -38,7 +38,8 @@ class VideoFile:
         self._unread: _Reader | None = _Reader(self.path, self._threads)
         stream, container = self._unread.stream, self._unread.container
         self.rate = self._unread.rate
-        self.origin = self._unread.origin  # the first frame's time on the file's own clock, which its sound shares
+        # The sound is read in a second pass, which a pipe does not allow.
+        self.sound = (self.path, self._unread.origin) if self.path != STDIN and self.path.is_file() else None
         aspect = float(stream.sample_aspect_ratio or 1)
         self.pixel_aspect = 1 / aspect if self._unread.normaliser.orientation.transpose else aspect
         seconds = (container.duration or 0) / av.time_base

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from aamtrack.arrays import Image, Shape, checked_image
+from aamtrack.arrays import Image, Shape, check_size, checked_image
 from aamtrack.detection.faces import detector
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting.driver import Driver
@@ -165,6 +165,7 @@ class Tracker:
 
     def _pixels(self, image: Image) -> Image:
         image = checked_image(image)
+        check_size("the frame", image.shape[1], image.shape[0])
         return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if self._rgb and image.ndim == 3 else image
 
     def _scanned(self, image: Image) -> list[Face]:

@@ -10,7 +10,7 @@ from doc_examples import run_page
 from aamtrack.sources.video import VideoFile
 
 OUTPUTS = {
-    "video-files.md": ["talk.csv", "out.csv", "out.mp4", "part.csv", "frames.csv", "faces.csv"],
+    "video-files.md": ["talk.csv", "out.csv", "out.mp4", "part.csv", "piped.csv", "frames.csv", "faces.csv"],
     "many-files.md": ["tracks/astronaut.csv", "tracks/two_faces.csv"],
     "csv.md": ["talk_dlc.csv", "talk.plot.png", "face0.pdf"],
     "python.md": ["mine.csv", "mine.mp4"],

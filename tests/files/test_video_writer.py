@@ -45,7 +45,7 @@ def test_it_is_what_browsers_play(tmp_path):
 )
 def test_the_sound_stays_in_step(tmp_path, name, start, more):
     video = VideoFile(make_clip(tmp_path / name, beep_at=1.5, **more), start, 1.8)
-    with VideoWriter(path := tmp_path / "out.mp4", video.rate, sound=(video.path, video.origin)) as writer:
+    with VideoWriter(path := tmp_path / "out.mp4", video.rate, sound=video.sound) as writer:
         for picture in video:
             writer.write(picture.bgr, picture.timestamp)
     with av.open(str(path)) as container:

@@ -1,6 +1,7 @@
 import pickle
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -124,3 +125,8 @@ def test_media_that_a_folder_passes_over_get_a_message(tmp_path, caplog):
     ]
     with pytest.raises(AamtrackError, match="camera raw"):
         read_photo(tmp_path / "b.CR2")
+
+
+def test_a_url_given_for_a_photo_keeps_its_secrets():
+    with pytest.raises(AamtrackError, match=r"^http://127\.0\.0\.1: a photo must be a file"):
+        find_photos([Path("http://me:secret@127.0.0.1/a.jpg")])

@@ -128,3 +128,15 @@ def test_reported_files(data, name, count):
     [recording] = find_recordings([data / "reported" / name])
     pictures = list(recording.open(0, None, 30))
     assert len(pictures) == count and all(picture.grey.max() > 150 for picture in pictures)
+
+
+@pytest.mark.slow
+def test_ffmpeg_is_loaded_only_to_decode_or_encode_and_after_opencv():
+    code = """
+import sys, aamtrack.api, aamtrack.batch.run, aamtrack.live.recording, aamtrack.datasets.loading
+assert "av" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    for module in ("sources.video", "sources.stream", "outputs.video_writer"):
+        code = f"import sys, aamtrack.{module}; m = list(sys.modules); assert m.index('cv2') < m.index('av')"
+        subprocess.run([sys.executable, "-c", code], check=True)
