@@ -69,7 +69,8 @@ class VideoWriter:
             if bgr.shape[1::-1] != self._size:
                 bgr = cv2.resize(bgr, self._size, interpolation=cv2.INTER_AREA)
             # OpenCV converts six times as fast as FFmpeg's scaler, and the encoder reads its array in place.
-            frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+            planes: Image = cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420)
+            frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
             frame.pts = self._pts = max(round((timestamp - self._first) * _TICKS), self._pts + 1)
             self._duration = max(round((duration or 1 / self._rate) * _TICKS), 1)
             self._encode(frame)

@@ -144,4 +144,5 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
 def _from_ycgco(frame: av.VideoFrame) -> av.VideoFrame:
     frame.colorspace = _BT601  # so that the scaler only brings the planes to full size and range
     planes = _converters.convert(frame, "yuv444p").to_ndarray()
-    return av.VideoFrame.from_ndarray(cv2.transform(cv2.merge(list(planes)), _YCGCO_TO_BGR), "bgr24")
+    bgr: Image = cv2.transform(cv2.merge(list(planes)), _YCGCO_TO_BGR)
+    return av.VideoFrame.from_ndarray(bgr, "bgr24")

@@ -33,6 +33,7 @@ _MARKS: dict[str, tuple[int, tuple[bytes, ...]]] = {
     "Heif": (4, (b"ftyphe", b"ftypmif1", b"ftypmsf1")),
 }
 _SUBFILE_TYPE, _WIDTH, _HEIGHT, _ORIENTATION = 254, 256, 257, 274  # TIFF and EXIF tags
+_PNG_HEAD = 8192  # bytes
 _THUMBNAIL_OR_MASK = 0b101
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, KeyError, TypeError, struct.error, cv2.error)
 
@@ -58,6 +59,9 @@ class ImageFile:
                 pages = {n: tags for n, tags in directories if not (n and tags[_SUBFILE_TYPE] & _THUMBNAIL_OR_MASK)}
                 self._pages, self._tiff_orientation = list(pages), pages[0][_ORIENTATION]
                 self.size = max(((tags[_WIDTH], tags[_HEIGHT]) for tags in pages.values()), key=np.prod)
+            elif self._format == "Png" and b"\0\0\0\x08acTL" not in file.read(_PNG_HEAD):  # not an animation
+                # Pillow would refuse one with a long comment or a bad checksum on it.
+                self._pages, self.size = [0], struct.unpack(">II", head[16:24])
             else:
                 self._image = self._open()
                 self._pages, self.size = list(range(getattr(self._image, "n_frames", 1))), self._image.size

@@ -8,7 +8,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from clips import number_in, numbered
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from aamtrack import AamtrackError
 from aamtrack.sources.photos import find_photos, read_photo
@@ -130,3 +130,9 @@ def test_media_that_a_folder_passes_over_get_a_message(tmp_path, caplog):
 def test_a_url_given_for_a_photo_keeps_its_secrets():
     with pytest.raises(AamtrackError, match=r"^http://127\.0\.0\.1: a photo must be a file"):
         find_photos([Path("http://me:secret@127.0.0.1/a.jpg")])
+
+
+def test_a_png_with_a_very_long_comment(tmp_path):
+    (text := PngImagePlugin.PngInfo()).add_text("comment", "a" * 2_000_000, zip=True)
+    Image.fromarray(numbered(5)).save(path := tmp_path / "a.png", pnginfo=text)
+    assert number_in(read_photo(path)) == 5
