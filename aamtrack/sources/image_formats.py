@@ -1,6 +1,6 @@
 """Headers and pixels of image files.
 
-Pillow reads the headers. OpenCV decodes what all of its wheels can, since it is faster and keeps 16-bit colour.
+OpenCV decodes what all of its wheels can, since it is faster and keeps 16-bit colour. Pillow and libheif do the rest.
 """
 
 import struct
@@ -35,7 +35,7 @@ _MARKS: dict[str, tuple[int, tuple[bytes, ...]]] = {
 _SUBFILE_TYPE, _WIDTH, _HEIGHT, _ORIENTATION = 254, 256, 257, 274  # TIFF and EXIF tags
 _PNG_HEAD = 8192  # bytes
 _THUMBNAIL_OR_MASK = 0b101
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, KeyError, TypeError, struct.error, cv2.error)
+_JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 class ImageFile:
@@ -59,6 +59,8 @@ class ImageFile:
                 pages = {n: tags for n, tags in directories if not (n and tags[_SUBFILE_TYPE] & _THUMBNAIL_OR_MASK)}
                 self._pages, self._tiff_orientation = list(pages), pages[0][_ORIENTATION]
                 self.size = max(((tags[_WIDTH], tags[_HEIGHT]) for tags in pages.values()), key=np.prod)
+            elif self._format == "Jpeg":
+                self._pages, self.size = [0], _jpeg_size(file)
             elif self._format == "Png" and b"\0\0\0\x08acTL" not in file.read(_PNG_HEAD):  # not an animation
                 # Pillow would refuse one with a long comment or a bad checksum on it.
                 self._pages, self.size = [0], struct.unpack(">II", head[16:24])
@@ -91,7 +93,6 @@ class ImageFile:
         self._file.seek(0)
         if self._format == "Heif":
             return import_module("pillow_heif").open_heif(self._file)
-        # Not `PIL.Image.open`, which loads every plugin and refuses a phone's 200 megapixels.
         return getattr(import_module(f"PIL.{self._format}ImagePlugin"), f"{self._format}ImageFile")(self._file)
 
     def _decode_with_opencv(self, grey: bool, upright: bool) -> Image:
@@ -124,14 +125,29 @@ class ImageFile:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except _DAMAGE:
-            raise AamtrackError(f"{self._path}: the image is damaged, or of a kind that cannot be decoded") from None
+        except MemoryError:
+            raise
+        except Exception:  # the decoders raise a dozen kinds
+            raise AamtrackError(f"{self._path}: the image is damaged, too large, or of an unknown kind") from None
 
 
 @contextmanager
 def open_image(path: str | Path) -> Iterator[ImageFile]:
     with naming_errors(path, "read it"), open(path, "rb") as file:
         yield ImageFile(path, file if file.seekable() else BytesIO(file.read()))
+
+
+def _jpeg_size(file: BinaryIO) -> tuple[int, int]:
+    """Step over the segments to the frame's header. Pillow would refuse a phone's 200 megapixels."""
+    previous = file.read(2)[1]
+    while True:
+        byte = file.read(1)[0]
+        if previous == 0xFF and byte in _JPEG_FRAME_MARKERS:
+            height, width = struct.unpack(">3xHH", file.read(7))
+            return width, height
+        if previous == 0xFF and 0xC0 < byte < 0xFF:
+            file.seek(max(int.from_bytes(file.read(2)) - 2, 0), 1)
+        previous = byte
 
 
 def _tiff_directories(file: BinaryIO) -> Iterator[dict[int, int]]:

@@ -11,6 +11,8 @@ from clips import number_in, numbered
 from PIL import Image, ImageOps, PngImagePlugin
 
 from aamtrack import AamtrackError
+from aamtrack.arrays import MAX_PHOTO_PIXELS, check_size
+from aamtrack.sources.image_formats import open_image
 from aamtrack.sources.photos import find_photos, read_photo
 from aamtrack.sources.recordings import find_recordings
 
@@ -136,3 +138,14 @@ def test_a_png_with_a_very_long_comment(tmp_path):
     (text := PngImagePlugin.PngInfo()).add_text("comment", "a" * 2_000_000, zip=True)
     Image.fromarray(numbered(5)).save(path := tmp_path / "a.png", pnginfo=text)
     assert number_in(read_photo(path)) == 5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_of_200_megapixels_is_within_the_limit(tmp_path, progressive):
+    (exif := Image.Exif())[0x927C] = cv2.imencode(".jpg", SMOOTH)[1].tobytes()  # as a thumbnail would lie there
+    Image.fromarray(numbered(5)).save(path := tmp_path / "a.jpg", exif=exif, progressive=progressive)
+    path.write_bytes(path.read_bytes().replace(struct.pack(">BHH", 8, 96, 160), struct.pack(">BHH", 8, 12240, 16320)))
+    with open_image(path) as image:
+        assert image.size == (16320, 12240)
+        check_size(path, *image.size, MAX_PHOTO_PIXELS)
