@@ -16,11 +16,12 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.datasets import read_shape
 from aamtrack.datasets.samples import crop_sample
 from aamtrack.geometry.face68 import MIRRORED
-from aamtrack.geometry.shape import size
+from aamtrack.geometry.shape import align, size
 from aamtrack.kernels.geometry import distance
 from aamtrack.sources.video import VideoFile
 from aamtrack.training.face.completion import Solid, yaw_of
 from aamtrack.training.face.teacher import IRISES, MeshMap, model_labels
+from aamtrack.training.shape import procrustes
 
 # 300-W, MERL-RAV and CFP's profiles are labelled by people. The rest are model-labelled.
 SETS = ("train", "turned", "profiles", "fitted", "clips", "fairface", "lfw", "cfp", "shut")
@@ -95,10 +96,16 @@ class _Reader:
                 yield self._item("fitted", row, _absolute(offset, fitted), yaw, weights=weights)
 
     def profiles(self) -> Iterator[Item]:
-        for labels in self._table("profiles_train"):
-            points = _columns(labels, "x", "y")
-            side = 1 if np.isnan(points[0, 0]) else -1
-            shape, yaw = self._solid.complete(points, Rotation.from_euler("y", side * 78, degrees=True))
+        """CFP's points lie a little off MERL-RAV's, so the mean difference is taken away."""
+        table, faces = self._table("profiles_train"), []
+        for points in (_columns(labels, "x", "y") for labels in table):
+            guess = Rotation.from_euler("y", 78 if np.isnan(points[0, 0]) else -78, degrees=True)
+            faces.append((points, *self._solid.complete(points, guess)))
+        given = procrustes(np.array([_facing_left(shape, yaw) for _, shape, yaw in faces]))[0]
+        wanted = procrustes(np.array([_facing_left(s, yaw) for *_, s, yaw in self._merl if 55 < abs(yaw) < 85]))[0]
+        offset = _relative(align(wanted, given), given)
+        for labels, (points, shape, yaw) in zip(table, faces, strict=True):
+            shape = _facing_left(_absolute(offset, _facing_left(shape, yaw)), yaw)
             weights = np.where(np.isnan(points[:, 0]), _FILLED_IN, np.where(_JAW, 0.4, 0.9))
             row = {"path": f"faces/profiles_train/{labels['image']}"}
             yield self._item("profiles", row, shape, yaw, source=labels["image"].split("_")[0], weights=weights)
@@ -197,6 +204,10 @@ def _columns(labels: dict[str, str], *names: str) -> Floats:
 
 def _rotation(labels: dict[str, str]) -> Rotation:
     return Rotation.from_euler("XYZ", [float(labels[f"pose_R{axis}"]) for axis in "xyz"])
+
+
+def _facing_left(shape: Shape, yaw: float) -> Shape:
+    return shape if yaw > 0 else shape[MIRRORED] * [-1, 1]
 
 
 def _axis(shape: Shape) -> complex:

@@ -16,25 +16,78 @@ def occlude(image: Image, centre: Floats, radii: Floats, cover: Image, rng: Rand
     """Paste an ellipse of a random part of `cover`, and return its mask."""
     mask = np.zeros_like(image)
     cv2.ellipse(mask, (tuple(centre), tuple(2 * radii), rng.uniform(0, 180)), 255, -1)
-    height, width = (max(int(side * rng.uniform(0.1, 0.5)), 2) for side in cover.shape)
-    top, left = rng.integers(np.subtract(cover.shape, (height, width)) + 1)
-    # Upside down, so that a piece of another face is no face.
-    cv2.copyTo(cv2.resize(cover[top : top + height, left : left + width][::-1], image.shape[::-1]), mask, image)
+    cv2.copyTo(_scrap(cover, image, rng), mask, image)
     return mask
 
 
-def add_glasses(image: Image, shape: Shape, rng: Random) -> None:
-    face, framed = size(shape), image.copy()
+def add_glasses(image: Image, shape: Shape, rng: Random) -> Image:
+    """Draw spectacles or sunglasses, and return the mask of what they hide."""
+    face, framed, lenses = size(shape), image.copy(), np.zeros_like(image)
     axes, drop = face * rng.uniform([0.3, 0.17], [0.42, 0.33]), face * rng.uniform(-0.01, 0.05)
     shade, thickness = int(rng.choice([10, 40, 200], p=[0.5, 0.3, 0.2])), max(1, round(face * rng.uniform(0, 0.03)))
-    centres = shape[36:48].reshape(2, 6, 2).mean(axis=1) + np.array([face * rng.normal(0, 0.02), drop])
-    tinted = rng.random() < 0.25
-    for centre, temple in zip(centres, shape[[0, 16]], strict=True):
-        cv2.ellipse(framed, (tuple(centre), tuple(axes), 0), shade, -1 if tinted else thickness, cv2.LINE_AA)
-        hinge = centre + np.array([np.sign(temple[0] - centre[0]) * axes[0] / 2, 0])
+    eyes, tinted, opacity = shape[36:48].reshape(2, 6, 2), rng.random() < 0.3, min(rng.uniform(0.5, 1.2), 1)
+    centres = eyes.mean(axis=1) + np.array([face * rng.normal(0, 0.02), drop])
+    for eye, centre, temple in zip(eyes, centres, shape[[0, 16]], strict=True):
+        width = axes[0] * np.clip(np.ptp(eye[:, 0]) / (0.17 * face), 0.3, 1)  # a turned lens is narrow
+        lens = tuple(centre), (width, axes[1]), 0
+        cv2.ellipse(framed, lens, shade, -1 if tinted else thickness, cv2.LINE_AA)
+        cv2.ellipse(lenses, lens, 255 * (tinted and opacity > 0.88), -1)
+        hinge = centre + np.array([np.sign(temple[0] - centre[0]) * width / 2, 0])
         cv2.line(framed, hinge.astype(int), temple.astype(int), shade, thickness, cv2.LINE_AA)
-    opacity = rng.uniform(0.5, 1)
     cv2.addWeighted(framed, opacity, image, 1 - opacity, 0, image)
+    return lenses
+
+
+def add_mask(image: Image, shape: Shape, cover: Image, rng: Random) -> Image:
+    """Draw a plain, pleated or patterned face mask, and return where it is."""
+    face, first = size(shape), rng.integers(1, 4)
+    top = shape[28] + (shape[33] - shape[28]) * rng.uniform(0, 0.75)
+    outline = np.vstack([shape[first : 17 - first], top, shape[[30, 33, 57]]])
+    outline += (outline - outline.mean(axis=0)) * rng.uniform(0, 0.1) + rng.normal(0, 0.008 * face, outline.shape)
+    mask = cv2.fillConvexPoly(np.zeros_like(image), cv2.convexHull(outline.astype(np.int32)), 255)
+    y, x = np.ogrid[: image.shape[0], : image.shape[1]]
+    along = (y + rng.normal(0, 0.2) * x + rng.uniform(-0.3, 0.6) * (x - top[0]) ** 2 / -face) / face
+    pleats = rng.exponential(7) * np.sin(along.astype(np.float32) * np.float32(rng.uniform(15, 80)))
+    cloth = _shading(image, rng.uniform(15, 245), rng) + pleats
+    if rng.random() < 0.4:
+        cloth += rng.random() * (_scrap(cover, image, rng) - cloth)
+    if rng.random() < 0.6:
+        straps = np.array([shape[[first, 0]], shape[[16 - first, 16]]], np.int32)
+        cv2.polylines(image, list(straps), False, int(rng.integers(256)), 1, cv2.LINE_AA)
+    cv2.copyTo(cloth.clip(0, 255).astype(np.uint8), mask, image)
+    return mask
+
+
+def add_fingers(image: Image, shape: Shape, rng: Random) -> Image:
+    """Draw one to four fingers in the face's own shade, most often over the mouth, and return their mask."""
+    face, mask, creases = size(shape), np.zeros_like(image), np.zeros_like(image)
+    tip = complex(*shape[rng.integers(48, 68) if rng.random() < 0.6 else rng.integers(68)])
+    away, width = np.exp(1j * rng.normal(np.pi / 2, 1.1)), face * rng.uniform(0.1, 0.16)
+    count = rng.choice([1, 2, 3, 4], p=[0.3, 0.1, 0.2, 0.4])
+    for place in np.arange(count) - (count - 1) / 2:
+        start = tip + away * (1j * place * width - face * rng.uniform(0.1, 0.35))
+        end = start + 2 * face * away * np.exp(1j * rng.normal(0, 0.05))
+        ends = (round(start.real), round(start.imag)), (round(end.real), round(end.imag))
+        cv2.line(mask, *ends, 255, round(1.1 * width))
+        cv2.line(creases, *ends, 0, round(1.2 * width))
+        cv2.line(creases, *ends, 255, round(0.8 * width))
+    x, y = shape[29].astype(int).clip(3, np.subtract(image.shape[::-1], 4))
+    skin = _shading(image, image[y - 3 : y + 4, x - 3 : x + 4].mean() * rng.uniform(0.75, 1.25), rng)
+    skin *= 1 - rng.uniform(0.2, 0.8) * (1 - cv2.GaussianBlur(creases, (0, 0), 0.15 * width) / np.float32(255))
+    cv2.copyTo(skin.clip(0, 255).astype(np.uint8), mask, image)
+    return mask
+
+
+def _shading(image: Image, shade: float, rng: Random) -> Floats:
+    nodes = shade * np.exp(rng.normal(0, rng.uniform(0, 0.2), (rng.integers(4, 14),) * 2))
+    return cv2.resize(nodes.astype(np.float32), image.shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def _scrap(cover: Image, image: Image, rng: Random) -> Image:
+    """A random part of `cover` at the size of `image`. It is upside down, so that a piece of a face is no face."""
+    height, width = (max(int(side * rng.uniform(0.1, 0.5)), 2) for side in cover.shape)
+    top, left = rng.integers(np.subtract(cover.shape, (height, width)) + 1)
+    return cv2.resize(cover[top : top + height, left : left + width][::-1], image.shape[::-1])
 
 
 def scribble(image: Image, spared: Shape, rng: Random) -> None:

@@ -1,0 +1,121 @@
+"""Training the network that rates a fit and each point's visibility, and making its probabilities true."""
+
+from collections import deque
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from aamtrack.arrays import Floats, Shape
+from aamtrack.geometry.shape import ShapeModel, size
+from aamtrack.geometry.warp import grid
+from aamtrack.networks.patch import PatchNetwork
+from aamtrack.networks.trainer import PatchNet, tensor, train
+from aamtrack.stages.descent import Modes, NetworkDescent
+from aamtrack.stages.view import View
+from aamtrack.training.face.degrade import film, occlude, relight, scribble
+from aamtrack.training.face.faces import Example, Faces, Spread, batches, covered, perturb
+from aamtrack.training.face.stage import sample_patches
+
+GOOD = 0.08  # a good fit's greatest error, in face sizes
+_HIDDEN = 0.7  # with this share of the landmarks covered, there is no face to be right about
+_NEAR, _FAR = Spread(0.035, 0.05, 0.6), Spread(0.2, 0.3, 0.7, 0.3)
+_JITTER = Spread(0.005, 0.006, 0.05)
+_ASTRAY = 0.25  # a fit this far off that fools the network is rare but lasts, so it is shown again and again
+_HARD_NEGATIVES, _REPLAYED = 3000, 24  # kept, and added to each batch
+_KINDS = {"near": 0.1, "fitted": 0.34, "far": 0.15, "covered": 0.1, "toppled": 0.06, "elsewhere": 0.25}
+_MODES, _WIDTHS = 6, (16, 128)
+_VISIBILITY = 12.0  # the weight of the points' mean loss, against the fit's
+
+
+class Trial(NamedTuple):
+    example: Example
+    shape: Shape
+    present: bool  # whether there is a face to be right about
+
+    def is_good(self, shape: Shape, limit: float = GOOD) -> bool:
+        truth, weights = self.example.shape, self.example.weights
+        return self.present and np.hypot(*(shape - truth).T) @ weights < limit * size(truth) * weights.sum()
+
+
+def draw_trial(faces: Faces, model: ShapeModel, coarse: NetworkDescent, tracking: NetworkDescent) -> Trial:
+    """A fit of the kinds that tracking meets: right, caught on the wrong features, on a covered face or on none."""
+    rng = faces.rng
+    kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
+    example, present = _elsewhere(faces) if kind == "elsewhere" else faces.draw(), kind != "toppled"
+    image, truth = example[:2]
+    aim = faces.face * model.mean + faces.side / 2 if kind == "elsewhere" else truth
+    shape = perturb(aim[None], model, _FAR if kind == "far" else _NEAR, rng)[0]
+    if kind == "toppled":
+        image[:] = np.rot90(image, int(rng.integers(1, 4)))
+    if kind == "covered":
+        centre = truth.mean(axis=0) + rng.normal(0, 0.3 * faces.face, 2)
+        mask = occlude(image, centre, faces.face * rng.uniform(0.3, 0.9, 2), faces.pick().image, rng)
+        example.visible[covered(mask, truth)] = 0
+        present = bool(covered(mask, truth).mean() < _HIDDEN and example.visible[17:].sum() > 6)
+    if kind != "near":
+        # A track that has slipped settles, over many frames, on whatever looks most like a face.
+        steps = int(rng.choice([1, 2] if kind == "fitted" else [1, 2, 4, 8]))
+        shape = tracking.run(image, coarse.run(image, shape, int(rng.integers(3))), steps)
+    return Trial(example, shape, present)
+
+
+def _elsewhere(faces: Faces) -> Example:
+    """A view of a photo's surroundings or of the edge of its face, and where that face then is."""
+    rng, item = faces.rng, faces.pick()
+    away = size(item.shape) * rng.uniform(0.45, 1) * np.array([rng.choice([-1, 1]), rng.uniform(-1, 1)])
+    centre = item.shape.mean(axis=0) + away
+    zoom, angle = faces.face / size(item.shape) * rng.uniform(0.8, 2.5), rng.choice([0, 0, 90, 180, 270])
+    move = cv2.getRotationMatrix2D(tuple(centre), float(angle), zoom)
+    move[:, 2] += faces.side / 2 - centre
+    image = cv2.warpAffine(item.image, move, (faces.side, faces.side), borderMode=cv2.BORDER_REPLICATE)
+    truth = cv2.transform(item.shape[None], move)[0]
+    if rng.random() < 0.5:
+        scribble(image, truth, rng)
+    return Example(film(relight(image, rng), faces.face, rng), truth, item.weights, *np.zeros((2, len(truth))))
+
+
+def train_confidence(
+    faces: Faces, model: ShapeModel, coarse: NetworkDescent, tracking: NetworkDescent, steps: int
+) -> PatchNetwork:
+    """Its outputs are the log-odds that the fit is good, then that each point is in plain view."""
+    rng, canvas, offsets = faces.rng, tracking.canvas, grid(3, 3, 6)
+    network = PatchNet(sample_patches(faces, canvas, offsets), _MODES, (*_WIDTHS, 1 + len(model.mean)))
+    trials, modes = batches(lambda: draw_trial(faces, model, coarse, tracking), rng, steps), Modes(model, canvas, _MODES)
+    hard: deque[Trial] = deque(maxlen=_HARD_NEGATIVES)
+
+    def loss() -> Tensor:
+        fresh = next(trials)
+        batch = fresh + [hard[index] for index in rng.integers(max(len(hard), 1), size=min(len(hard), _REPLAYED))]
+        shapes = perturb(np.array([trial.shape for trial in batch]), model, _JITTER, rng)
+        good = np.array([trial.is_good(shape) for trial, shape in zip(batch, shapes, strict=True)])
+        patches, weights = [], []
+        for trial, shape in zip(batch, shapes, strict=True):
+            view = View(trial.example.image, shape, canvas)
+            patches.append(view.patches(placed := view.to_canvas(shape), offsets))
+            weights.append(modes.nearest(placed)[1])
+        odds = network(tensor(np.array(patches)), tensor(np.array(weights)))
+        fooled = (odds[: len(fresh), 0] > -2).tolist()
+        hard.extend(t for t, liked in zip(fresh, fooled, strict=True) if liked and not t.is_good(t.shape, _ASTRAY))
+        visible, sure = np.array([trial.example[3:] for trial in batch]).swapaxes(0, 1)
+        hidden = cross_entropy(odds[:, 1:], tensor(visible), tensor(sure * good[:, None]))
+        return cross_entropy(odds[:, 0], tensor(good)) + _VISIBILITY * hidden
+
+    train(network, loss, steps, 2e-3)
+    return PatchNetwork(canvas, offsets, _MODES, *network.export())
+
+
+def reliability(confidences: Floats, good: Floats) -> list[dict[str, float]]:
+    """For each fifth of the confidence's range that has fits: their count, mean confidence and rate of success."""
+    fifths = np.minimum(confidences * 5, 4).astype(int)
+    members = [fifths == fifth for fifth in np.unique(fifths)]
+    return [
+        {
+            "fits": int(m.sum()),
+            "confidence": round(float(confidences[m].mean()), 3),
+            "good": round(float(good[m].mean()), 3),
+        }
+        for m in members
+    ]

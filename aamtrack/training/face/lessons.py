@@ -1,0 +1,59 @@
+"""Faces as tracking leaves them, with what the eye and expression networks should read there."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aamtrack.arrays import Floats, Shape
+from aamtrack.geometry.face68 import MIRRORED
+from aamtrack.geometry.shape import ShapeModel, size
+from aamtrack.model.blendshapes import TWINS
+from aamtrack.stages.descent import NetworkDescent
+from aamtrack.stages.view import View
+from aamtrack.training.face.corpus import Item, Taught
+from aamtrack.training.face.degrade import add_glasses, film, relight
+from aamtrack.training.face.faces import Spread, perturb
+from aamtrack.training.face.reshape import mirror
+
+_START = Spread(0.015, 0.03, 0.2)
+_OVERLAP = 25, 40  # degrees of yaw at which either view may track a face
+
+Tracker = tuple[ShapeModel, NetworkDescent]
+
+
+class Lesson(NamedTuple):
+    view: View
+    shape: Shape  # the network's own fit, since the labels would give the answer away
+    taught: Taught  # in the view. What no teacher gave is NaN
+    set: str
+
+
+def lessons(
+    items: Sequence[Item], odds: Floats, frontal: Tracker, turned: Tracker, rng: np.random.Generator
+) -> Callable[[], Lesson]:
+    cumulative = np.cumsum(odds) / odds.sum()
+
+    def draw() -> Lesson:
+        item = items[np.searchsorted(cumulative, rng.random())]
+        image, shape, is_turned = item.image, item.shape, abs(item.yaw) > rng.uniform(*_OVERLAP)
+        taught = item.taught or Taught(shape, *(np.full(layout, np.nan) for layout in ((2, 2), 3, len(TWINS))))
+        if item.yaw < 0 if is_turned else rng.random() < 0.5:
+            (image, shape), taught = mirror(image, shape), _mirrored(taught, image.shape[1])
+        if rng.random() < 0.05 and add_glasses(glassed := image.copy(), shape, rng).max() == 0:
+            image = glassed
+        if rng.random() < 0.7:
+            image = film(relight(image, rng), size(shape), rng)
+        model, descent = turned if is_turned else frontal
+        start = perturb(shape[None], model, _START, rng)[0]
+        view = View(image, descent.run(image, start), descent.canvas)
+        gaze = complex(*taught.gaze[:2]) * abs(view.turn) / view.turn
+        placed = view.to_canvas(taught.shape), view.to_canvas(taught.irises), np.array([gaze.real, gaze.imag])
+        return Lesson(view, descent.move(view, view.to_canvas(view.shape)), Taught(*placed, taught.blendshapes), item.set)
+
+    return draw
+
+
+def _mirrored(taught: Taught, width: int) -> Taught:
+    shape, irises = (points * [-1, 1] + [width - 1, 0] for points in (taught.shape[MIRRORED], taught.irises[::-1]))
+    return Taught(shape, irises, taught.gaze * [-1, 1, 1], taught.blendshapes[TWINS])
