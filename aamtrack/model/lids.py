@@ -8,7 +8,11 @@ from aamtrack.networks.conv import pack
 from aamtrack.networks.layers import Convolution, Layer
 from aamtrack.tags import stored_as
 
-GAPS = 8  # outputs: for each eye, x and y of two steps from the upper lid to the lower, in pixels of the canvas
+# The outputs. Each part holds the first eye's values, then the second's, whose x is mirrored. Lengths are in pixels.
+GAPS = 8  # x and y of two steps from the upper lid to the lower. A network may end here
+IRISES = slice(GAPS, 12)  # from the eye's centre
+GAZES = slice(12, 16)  # x and y of a unit vector, whose z is along the line of sight
+BLENDSHAPES = slice(16, 30)  # see `blendshapes.OF_EYES`
 
 
 @stored_as("LidNetwork")

@@ -35,10 +35,20 @@ _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, Runtime
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write `model` to `path`, whole or not at all."""
+    save_part(model, path)
+
+
+def save_part(part: object, path: str | Path) -> None:
     arrays: dict[str, Any] = {}
-    settings = json.dumps({"format": "aamtrack", "version": VERSION, "model": _flatten(model, "model", arrays)})
+    settings = json.dumps({"format": "aamtrack", "version": VERSION, "model": _flatten(part, "model", arrays)})
     with replacing(Path(path)) as temporary, open(temporary, "wb") as file:
         np.savez(file, settings=np.frombuffer(settings.encode(), np.uint8), **arrays)
+
+
+def load_part(path: Path) -> Any:
+    """What `save_part` wrote in this format, unchecked."""
+    with np.load(path) as arrays:
+        return _build(json.loads(arrays["settings"].tobytes())["model"], arrays)
 
 
 def load_model(path: str | Path | None = None, *, features: Callable[[Any], Any] | None = None) -> Model:
