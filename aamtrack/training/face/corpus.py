@@ -26,7 +26,7 @@ from aamtrack.training.shape import procrustes
 # 300-W, MERL-RAV and CFP's profiles are labelled by people. The rest are model-labelled.
 SETS = ("train", "turned", "profiles", "fitted", "clips", "fairface", "lfw", "cfp", "shut")
 _POINTS = len(MIRRORED)
-_FILLED_IN = 0.25  # the weight of a point that was completed
+FILLED_IN = 0.25  # the weight of a point that was completed
 _JAW = np.arange(_POINTS) < 17
 _ASTRAY, _APART = 0.07, 0.08  # in face sizes: a teacher this far from the labels, or from another teacher, has missed
 _TEACHERS_REACH = 55  # degrees of yaw
@@ -81,7 +81,7 @@ class _Reader:
     def turned(self) -> Iterator[Item]:
         for row, labels, shape, yaw in self._merl:
             visible = _columns(labels, "visibility")[:, 0]
-            weights = np.where(np.isnan(_columns(labels, "x")[:, 0]), _FILLED_IN, 0.6 + 0.4 * visible)
+            weights = np.where(np.isnan(_columns(labels, "x")[:, 0]), FILLED_IN, 0.6 + 0.4 * visible)
             yield self._item("turned", row, shape, yaw, weights=weights, visible=visible)
 
     def fitted(self) -> Iterator[Item]:
@@ -106,7 +106,7 @@ class _Reader:
         offset = _relative(align(wanted, given), given)
         for labels, (points, shape, yaw) in zip(table, faces, strict=True):
             shape = _facing_left(_absolute(offset, _facing_left(shape, yaw)), yaw)
-            weights = np.where(np.isnan(points[:, 0]), _FILLED_IN, np.where(_JAW, 0.4, 0.9))
+            weights = np.where(np.isnan(points[:, 0]), FILLED_IN, np.where(_JAW, 0.4, 0.9))
             row = {"path": f"faces/profiles_train/{labels['image']}"}
             yield self._item("profiles", row, shape, yaw, source=labels["image"].split("_")[0], weights=weights)
 

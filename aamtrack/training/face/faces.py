@@ -12,15 +12,15 @@ from aamtrack.geometry.face68 import MIRRORED
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import ShapeModel, size
 from aamtrack.model.confidence import sigmoid
-from aamtrack.training.face.corpus import Item
-from aamtrack.training.face.degrade import add_fingers, add_glasses, add_mask, film, occlude, relight
+from aamtrack.training.face.corpus import FILLED_IN, Item
+from aamtrack.training.face.degrade import add_fingers, add_glasses, add_mask, film, occlude, relight, scribble
 from aamtrack.training.face.reshape import NODE, close_eyes, mirror, repose
 
 Drawn = TypeVar("Drawn")
 _BATCH, _POOL = 128, 4096
 _FRESH = 32  # new faces a batch: making one costs more than learning from it, so each serves several times
 _OVERSAMPLING = 1.2  # faces are made larger than the canvas, since cropping blurs them once more
-_ASSUMED = 0.25  # the weight of a visibility that nobody labelled
+_ASSUMED = np.r_[np.full(27, 0.12), np.full(41, 0.3)]  # the weight of an unlabelled visibility: hair hides jaws and brows
 
 
 class Example(NamedTuple):
@@ -43,7 +43,7 @@ def chances(items: Sequence[Item], shares: Mapping[str, float], favour: Floats) 
 
 def vanishing_yaws(items: Sequence[Item]) -> Floats:
     """The yaw toward the picture's left at which each point has turned away, as the labels best show it."""
-    labelled = [(item.yaw, item.visible) for item in items if item.visible is not None]
+    labelled = [(item.yaw, item.weights > FILLED_IN) for item in items if item.visible is not None]
     yaws, visible = map(np.array, zip(*labelled, *((-yaw, seen[MIRRORED]) for yaw, seen in labelled), strict=True))
     trials = np.arange(180, 10, -2)
     return trials[((yaws[yaws > 0] < trials[:, None]) @ (2 * visible[yaws > 0] - 1)).argmax(axis=0)]
@@ -84,6 +84,8 @@ class Faces:
         if (blink := rng.random()) < 0.2:
             image, shape = close_eyes(image, shape, 0.95 if blink < 0.04 else rng.uniform(-0.2, 0.7))
         image, shape = repose(image, shape, self.mean, self.face, self.side, rng, self.reshaping)
+        if rng.random() < 0.1:
+            scribble(image, shape + 0.08 * (shape - shape.mean(axis=0)), rng)
         cover = self._cover(image, shape)
         image = film(relight(image, rng), self.face, rng)
         if rng.random() < 0.05:  # at the frame's edge, which a crop repeats
