@@ -15,6 +15,7 @@ from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
 from aamtrack.stages.multi_start import MultiStart
 from aamtrack.stages.protocol import Estimate, FitState
+from aamtrack.stages.reading import Reader, Reading
 from aamtrack.stages.search import Diverged, Search
 from aamtrack.stages.view import View
 
@@ -39,6 +40,7 @@ class Driver:
         self, model: Model, name: str | None = None, direction: str = "inverse", cascade: bool = True, **tuning: Any
     ) -> None:
         self.model = model
+        self._reader = Reader(model) if model.expressions else None
         self.name, self.solvers = choose_solvers(model, name, direction, cascade, tuning)
         if model.cascade is None:
             self.schedules = plain_schedules(model, self.solvers)
@@ -71,6 +73,10 @@ class Driver:
         if view is not None and not (state.calm or 1 / _GROWTH < size(shape) / size(start) < _GROWTH):
             return Observation(start, 0.0)
         return Observation(shape, rating, estimate.visibility, state.residual, view)
+
+    def reading(self, view: View | None, shape: Shape) -> Reading | None:
+        """What the networks will read of a fit's last crop, if the model has them."""
+        return Reading(self._reader, view, shape) if self._reader and view else None
 
     def warm_up(self, image: Image, start: Shape) -> None:
         """Run the kernels of video once, whether or not a fit would succeed."""

@@ -8,8 +8,8 @@ import numpy as np
 from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting import settings
-from aamtrack.fitting.driver import Driver
 from aamtrack.fitting.result import Fit, State
+from aamtrack.fitting.view_based import driver_for
 from aamtrack.geometry.shape import Box, into_box, size
 from aamtrack.model.aam import Model
 from aamtrack.stages.confidence import Confidence
@@ -46,7 +46,7 @@ class Fitter:
         """
         given = {"iterations": iterations, "n_shape": n_shape, "n_appearance": n_appearance, "sampling": sampling}
         tuning = {key: value for key, value in (given | {"prior": prior}).items() if value is not None}
-        self._driver = driver = Driver(model, name, direction, cascade, **tuning)
+        self._driver = driver = driver_for(model, name, direction, cascade, **tuning)
         self.model, self.name, self.solvers = model, driver.name, driver.solvers
         self.schedule = settings.one_of("schedule", schedule, ("photo", "video"))
 
@@ -73,7 +73,7 @@ class Fitter:
         schedule = schedules.photo if self.schedule == "photo" else schedules.first
         shape, confidence, visibility, _, view = self._driver.run(schedule, image, start, state, aspect)
         rate = partial(self._confidence, image, shape, confidence, aspect)
-        fit = Fit(self.model, image, start, shape, truth, [], rate, visibility, view)
+        fit = Fit(self.model, image, start, shape, truth, [], rate, visibility, self._driver.reading(view, shape))
         if state.trace is not None:
             fit.history = self._history(fit, state.trace, aspect)
         return fit

@@ -8,7 +8,7 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.kernels.geometry import distance
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
-from aamtrack.stages.view import View
+from aamtrack.stages.reading import Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Fit:
     history: list[State] = field(repr=False)  # empty unless it was asked for
     rate: Callable[[], float] = field(repr=False)
     visibility: Floats | None = field(default=None, repr=False)  # of each landmark, if the model can tell
-    view: View | None = field(default=None, repr=False)  # the last crop
+    reading: Reading | None = field(default=None, repr=False)  # for the measures of a face
 
     @cached_property
     def confidence(self) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from aamtrack.geometry.face68 import turn_of
 from aamtrack.model.aam import Model
 from aamtrack.stages.confidence import Confidence
 from aamtrack.stages.descent import NetworkDescent
@@ -38,6 +39,7 @@ class Attempt(NamedTuple):
 class Schedule(NamedTuple):
     """Attempts are made until one is sure and has moved less than `reach`. The best, if it succeeded, is finished."""
 
+    name: str  # its field in `Schedules`
     attempts: Sequence[Attempt]
     finish: Sequence[Step] = ()
     reach: float | None = None
@@ -69,8 +71,8 @@ def plain_schedules(model: Model, solvers: Sequence[Search]) -> Schedules:
     """Each scale, coarse to fine. A photo's fit is left unrated."""
     scales = [*(Step(solver, _not_least) for solver in solvers[:-1]), Step(solvers[-1])]
     rough = [Step(MultiStart(solvers[0]), scales[0].when), *scales[1:]] if model.detector else scales
-    first, tracked = (Schedule([Attempt([*steps, Step(Confidence(model))])]) for steps in (rough, scales))
-    return Schedules(Schedule([Attempt(rough)]), first, tracked)
+    first, tracked = ([Attempt([*steps, Step(Confidence(model))])] for steps in (rough, scales))
+    return Schedules(Schedule("photo", [Attempt(rough)]), Schedule("first", first), Schedule("tracked", tracked))
 
 
 def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direction: str, descent: bool) -> Schedules:
@@ -83,23 +85,24 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         return LucasKanade(model.shape, level, rule, direction, prior, anchored=True, robust=robust)
 
     if descent:
-        coarse, middle, fine = (NetworkDescent(model.shape, network) for network in model.cascade.stages)
+        coarse, middle, *finer = (NetworkDescent(model.shape, network) for network in model.cascade.stages)
         twice = NetworkDescent(model.shape, model.cascade.tracking, 2)
         near = [Step(twice, _not_calm, crop=False)]
         far = [Step(coarse), Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=3)), Step(middle), Step(twice)]
         first = [Step(coarse), *far]
+        fine, both = finer[0] if finer else middle, abs(turn_of(model.shape.mean)) < 0.1  # a turned view has one side
         photo = [
             Step(coarse),
-            Step(coarse, mirrored=True),
+            Step(coarse, mirrored=both),
             Step(coarse),
-            Step(coarse, _full, mirrored=True, share=1 / 2),
+            Step(coarse, _full, mirrored=both, share=1 / 2),
             Step(middle),
-            Step(middle, mirrored=True),
+            Step(middle, mirrored=both),
             Step(middle),
-            Step(fine, mirrored=True, share=1 / 2),
+            Step(fine, mirrored=both, share=1 / 2),
             Step(fine, _full, share=1 / 3),
-            Step(middle, _full, mirrored=True, share=1 / 4),
-            Step(anchored(2, _PHOTO_PRIOR, iterations=1)),
+            Step(middle, _full, mirrored=both, share=1 / 4),
+            Step(anchored(-1, _PHOTO_PRIOR, iterations=1)),
         ]
     else:
         near = [Step(solvers[1], _not_calm, crop=False)]
@@ -112,9 +115,10 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
     rate = Step(confidence, _not_held, crop=False)
     photo = [*photo, Step(confidence)]
     return Schedules(
-        Schedule([Attempt(photo), *(Attempt(photo, turn, Effort.FULL) for turn in _RETRIES)], lids),
-        Schedule([Attempt([*first, rate])], finish),
+        Schedule("photo", [Attempt(photo), *(Attempt(photo, turn, Effort.FULL) for turn in _RETRIES)], lids),
+        Schedule("first", [Attempt([*first, rate])], finish),
         Schedule(
+            "tracked",
             [Attempt([Step(Carry(own, model.scheme)), *near, rate]), Attempt([*far, rate], effort=Effort.QUICK)],
             finish,
             _FAR,

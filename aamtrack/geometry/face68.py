@@ -26,6 +26,13 @@ MIRRORED = [
 RIGHT_EYE, LEFT_EYE, INNER_LIPS = slice(36, 42), slice(42, 48), slice(60, 68)
 
 
+def turn_of(shape: Shape) -> float:
+    """How far the nose is from midway between the ears: 0.6 at about 30 degrees to the picture's left, 1 at 60."""
+    (left, top), (right, bottom), (x, y) = shape[1].tolist(), shape[15].tolist(), shape[28].tolist()
+    across = complex(right - left, bottom - top)
+    return 1 - 2 * (complex(x - left, y - top) / across).real if across else 0.0
+
+
 def opening(ring: Shape, pixel_aspect: float = 1.0) -> float:
     """The mean gap of an eye or mouth over its width, from its landmarks: a corner first, then clockwise.
 

@@ -20,6 +20,7 @@ from aamtrack.model.head import HeadModel
 from aamtrack.model.profiles import ProfileLevel
 from aamtrack.model.spotter import Spotter
 from aamtrack.model.texture import TextureModel
+from aamtrack.networks.patch import PatchNetwork
 from aamtrack.tags import stored_as
 
 FACE_LANDMARKS = 68
@@ -56,6 +57,8 @@ class Model:
     profiles: tuple[ProfileLevel, ...] = ()
     judge: ConfidenceModel | None = None  # a model with a cascade has its judge there
     detector: Detector | None = None  # finds an object that is not a face
+    turned: "Model | None" = None  # of the same face turned to the picture's left, up to full profile
+    expressions: PatchNetwork | None = None  # reads the blendshapes, on the tracking canvas of either view
 
     @property
     def is_face(self) -> bool:

@@ -14,11 +14,11 @@ class Cascade:
 
     coarse: PatchNetwork  # reaches the face from a detector's box, or after fast motion
     tracking: PatchNetwork  # runs on every frame
-    photo: PatchNetwork  # the finest, for photos
-    judge: PatchNetwork  # gives the log-odds that a fit is good, on the tracking canvas
+    photo: PatchNetwork | None  # the finest, for photos
+    judge: PatchNetwork  # on the tracking canvas: the log-odds that a fit is good, then that each point is in view
     calibration: tuple[float, float] = (1.0, 0.0)  # the slope and intercept that make those odds true
     lids: LidNetwork | None = None  # on the tracking canvas
 
     @property
     def stages(self) -> tuple[PatchNetwork, ...]:
-        return self.coarse, self.tracking, self.photo
+        return (self.coarse, self.tracking, self.photo) if self.photo else (self.coarse, self.tracking)

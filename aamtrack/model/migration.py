@@ -6,9 +6,9 @@ from typing import Any, cast
 import numpy as np
 
 from aamtrack.geometry.scheme import FACE68, Scheme
-from aamtrack.kernels.eyes import LIGHTING
+from aamtrack.kernels.eyes import IRISES, LIGHTING
 from aamtrack.model.aam import Model
-from aamtrack.model.lids import GAPS, LidNetwork
+from aamtrack.model.lids import LidNetwork
 from aamtrack.networks.layers import Convolution, Layer
 from aamtrack.networks.patch import PatchNetwork
 
@@ -43,7 +43,7 @@ def _as_convolutions(old: PatchNetwork) -> LidNetwork:
         whole[top : top + _PATCH, left : left + _PATCH, patch] = local[patch].reshape(_PATCH, _PATCH, -1)
     first = Convolution(_WINDOW, 1, Layer.of(whole.reshape(_WINDOW**2, -1), old.local.biases))
     *hidden, last = old.dense
-    apart = np.kron(np.eye(2), last.matrices()[0, :, : GAPS // 2])
-    both = Layer.of(np.vstack([apart, np.zeros((LIGHTING, GAPS))]), np.tile(last.biases[: GAPS // 2], 2))
+    apart = np.kron(np.eye(2), last.matrices()[0, :, : IRISES // 2])
+    both = Layer.of(np.vstack([apart, np.zeros((LIGHTING, IRISES))]), np.tile(last.biases[: IRISES // 2], 2))
     no_context = np.zeros((0, old.canvas.reference.size))
     return LidNetwork(_WINDOW, (first, *(Convolution(1, 1, layer) for layer in hidden)), no_context, (both,))

@@ -7,10 +7,9 @@ import numpy as np
 from aamtrack.errors import AamtrackError
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import ConfidenceModel, sigmoid
+from aamtrack.stages.descent import Modes
 from aamtrack.stages.protocol import Estimate, FitState
 from aamtrack.stages.view import View
-
-_NO_WEIGHTS = np.zeros(0)
 
 
 class Confidence:
@@ -22,6 +21,7 @@ class Confidence:
         self._model = model
         self._rater = model.cascade.judge if model.cascade else model.judge
         self.canvas = (self._rater or model.scales[-1]).canvas
+        self._modes = Modes(model.shape, self.canvas, model.cascade.judge.modes if model.cascade else 0)
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
         shape, rater, cascade = estimate.shape, self._rater, self._model.cascade
@@ -31,6 +31,6 @@ class Confidence:
         if isinstance(rater, ConfidenceModel):
             return Estimate(shape, None, rater.confidence(patches, view.grey, self._model.shape, shape))
         assert cascade is not None
-        odds, (slope, intercept) = rater(patches, _NO_WEIGHTS), cascade.calibration
+        odds, (slope, intercept) = rater(patches, self._modes.nearest(shape)[1]), cascade.calibration
         visibility = sigmoid(odds[1 : 1 + len(shape)]) if len(odds) > len(shape) else None
         return Estimate(shape, visibility, 0.5 + 0.5 * math.tanh((slope * float(odds[0]) + intercept) / 2))

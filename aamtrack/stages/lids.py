@@ -5,7 +5,7 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.face68 import MIRRORED, RIGHT_EYE
 from aamtrack.geometry.reference_frame import ReferenceFrame
-from aamtrack.kernels.eyes import read_lids
+from aamtrack.kernels.eyes import move_lids, read_eyes
 from aamtrack.kernels.geometry import with_rings_of
 from aamtrack.model.lids import LidNetwork
 from aamtrack.stages.protocol import Estimate, FitState
@@ -17,7 +17,7 @@ _SHARE = 0.9  # of the way to the network's gaps: a little of the cascade's own 
 
 def with_lids(network: LidNetwork, grey: Floats, shape: Shape) -> Shape:
     """`shape`, in the tracking reference frame, with its eyes as open as the pixels show them."""
-    return read_lids(grey, shape, RINGS, _SHARE, *network.packed)
+    return move_lids(shape, RINGS, read_eyes(grey, shape, RINGS, *network.packed), _SHARE)
 
 
 class Eyelids:

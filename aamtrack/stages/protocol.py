@@ -1,6 +1,6 @@
 """What the driver asks of a stage, and what the stages hand on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -36,6 +36,13 @@ class FitState:
     calm: bool = False  # whether this frame matches the key frame, so that Lucas-Kanade alone fits it
     held: Estimate | None = None  # set while this frame may keep the last confidence and eyelids
     trace: list[tuple["Stage", Shape]] | None = None  # if it is a list, each move is added, in the image's pixels
+    side: int | None = None  # the view of a view-based model that the track is in
+    seam: Shape | None = None  # what is added to that view's shape, so that the last change of view made no jump
+    fading: int = 0  # frames for which the seam stays
+
+    def take(self, other: "FitState") -> None:
+        for field in fields(self):
+            setattr(self, field.name, getattr(other, field.name))
 
 
 class Stage(Protocol):

@@ -22,7 +22,7 @@ class View:
         features: FeatureChoice = "dsift",
         pixel_aspect: float = 1.0,
     ) -> None:
-        self.canvas, self.shape = canvas, shape
+        self.canvas, self.shape, self.pixel_aspect = canvas, shape, pixel_aspect
         self.turn, self.shift = similarity(canvas.reference, shape)
         compute, self.stride = features_of(features)
         self.grey = crop(image, self.turn, self.shift, canvas.width, canvas.height, pixel_aspect)

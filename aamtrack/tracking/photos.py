@@ -43,7 +43,10 @@ def fit_photo(
         Intrinsics(image.shape[1], image.shape[0], focal=focal),
     )
     fits = find_fits(solver, image, min_face, max_faces, effort_named(effort), first_shape(model, init, 1.0))
-    return [Face(id, fit.shape, fit.confidence, model, intrinsics, fit.visibility) for id, fit in enumerate(fits)]
+    return [
+        Face(id, fit.shape, fit.confidence, model, intrinsics, fit.visibility, fit.reading)
+        for id, fit in enumerate(fits)
+    ]
 
 
 def find_fits(

@@ -12,8 +12,8 @@ import numpy as np
 from aamtrack.arrays import Image, Shape, check_size, checked_image
 from aamtrack.detection.faces import detector
 from aamtrack.errors import AamtrackError
-from aamtrack.fitting.driver import Driver
 from aamtrack.fitting.settings import effort_named
+from aamtrack.fitting.view_based import driver_for
 from aamtrack.geometry.camera import Intrinsics
 from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import transform
@@ -64,7 +64,7 @@ class Tracker:
         self._focal, self._aspect, self._is_face = focal, float(pixel_aspect), self.model.is_face
         self._first = first_shape(self.model, init, self._aspect)
         self._preset = effort_named(effort)
-        self.manager = TrackManager(Driver(self.model, fitter, direction, cascade), max_faces, self._aspect)
+        self.manager = TrackManager(driver_for(self.model, fitter, direction, cascade), max_faces, self._aspect)
         self.manager.effort = self._preset
         self.scans = ScanSchedule(self.model, min_face, self._aspect)
         self.before_cut: Callable[[], None] | None = None  # is called while the tracks are still the last shot's
@@ -92,7 +92,7 @@ class Tracker:
 
     @fitter.setter
     def fitter(self, name: str) -> None:
-        self.manager.driver = Driver(self.model, name, self._direction, self._cascade)
+        self.manager.driver = driver_for(self.model, name, self._direction, self._cascade)
 
     @property
     def effort(self) -> int:
@@ -196,7 +196,7 @@ class Tracker:
             self.model,
             self._intrinsics,
             seen.visibility,
-            None,
+            self.manager.driver.reading(seen.view, seen.shape),
             clock,
             track.memory,
         )

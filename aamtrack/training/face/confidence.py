@@ -83,7 +83,10 @@ def train_confidence(
     """Its outputs are the log-odds that the fit is good, then that each point is in plain view."""
     rng, canvas, offsets = faces.rng, tracking.canvas, grid(3, 3, 6)
     network = PatchNet(sample_patches(faces, canvas, offsets), _MODES, (*_WIDTHS, 1 + len(model.mean)))
-    trials, modes = batches(lambda: draw_trial(faces, model, coarse, tracking), rng, steps), Modes(model, canvas, _MODES)
+    trials, modes = (
+        batches(lambda: draw_trial(faces, model, coarse, tracking), rng, steps),
+        Modes(model, canvas, _MODES),
+    )
     hard: deque[Trial] = deque(maxlen=_HARD_NEGATIVES)
 
     def loss() -> Tensor:

@@ -10,11 +10,11 @@ from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.convolution import ONE
-from aamtrack.kernels.eyes import LIGHTING, eye_windows
+from aamtrack.kernels.eyes import BLENDSHAPES, GAZES, IRISES, LIGHTING, eye_centre, eye_windows
 from aamtrack.model.blendshapes import OF_EYES
-from aamtrack.model.lids import BLENDSHAPES, GAPS, GAZES, IRISES, LidNetwork
+from aamtrack.model.lids import LidNetwork
 from aamtrack.networks.trainer import ConvNet, tensor, train
-from aamtrack.stages.lids import RINGS, eye_centres
+from aamtrack.stages.lids import RINGS
 from aamtrack.training.face.lessons import Lesson
 from aamtrack.training.face.stage import lengths
 
@@ -48,7 +48,7 @@ def train_eyes(
     shared = ConvNet(_CONVOLUTIONS)
     joint = ConvNet(((1, 1, _HIDDEN), (1, 1, wanted[0].size)), 2 * _CONVOLUTIONS[-1][2] + extras.shape[1])
     # The network gives the gaps of both eyes, then their irises, and so on.
-    parts = np.split(np.arange(wanted[0].size).reshape(2, -1), np.array([GAPS, IRISES.stop, GAZES.stop]) // 2, axis=1)
+    parts = np.split(np.arange(wanted[0].size).reshape(2, -1), np.array([IRISES, GAZES, BLENDSHAPES]) // 2, axis=1)
     order = np.concatenate([part.ravel() for part in parts])
     units, openings = np.tile(_UNITS, 2)[order], wanted[..., [1, 3]].mean(axis=2)
 
@@ -60,9 +60,9 @@ def train_eyes(
         eyes = shared(_ghosted(tensor(windows[owners, [0, 1]]) / ONE).flatten(0, 1)).relu().reshape(_BATCH, -1)
         outputs = joint(torch.cat([eyes, tensor(extras[batch])], 1)[:, None, None]).flatten(1)
         errors = (outputs * tensor(units) - tensor(targets.reshape(_BATCH, -1)[:, order])).nan_to_num()
-        points = lengths(errors[:, : IRISES.stop].view(_BATCH, -1, 2) / canvas.size) * canvas.size
-        gazes = lengths(errors[:, GAZES].view(_BATCH, -1, 2) / 20) * 20
-        return (points.sum() + 6 * gazes.sum() + 12 * errors[:, BLENDSHAPES].square().sum()) / _BATCH
+        points = lengths(errors[:, :GAZES].view(_BATCH, -1, 2) / canvas.size) * canvas.size
+        gazes = lengths(errors[:, GAZES:BLENDSHAPES].view(_BATCH, -1, 2) / 20) * 20
+        return (points.sum() + 6 * gazes.sum() + 12 * errors[:, BLENDSHAPES:].square().sum()) / _BATCH
 
     train(nn.ModuleList([shared, joint]), loss, steps)
     return LidNetwork(_WINDOW, shared.export().layers, context, tuple(c.layer for c in joint.export(units).layers))
@@ -72,7 +72,8 @@ def _wanted(lesson: Lesson) -> Floats:
     """For each eye: two gaps, the iris, the gaze and the blendshapes."""
     taught, is_shut = lesson.taught, lesson.set == "shut"
     gaps = lid_gaps(taught.shape).reshape(2, -1) * (_SHUT if is_shut else 1)
-    irises, gazes = (taught.irises - eye_centres(lesson.shape)) * _FLIP, taught.gaze * _FLIP
+    centres = np.array([[eye_centre(lesson.shape, ring)] for ring in RINGS]).view(float)
+    irises, gazes = (taught.irises - centres) * _FLIP, taught.gaze * _FLIP
     looks = np.where(gaps[:, [1]] > 1.5, np.c_[irises, gazes], np.nan)
     return np.c_[gaps, looks, taught.blendshapes[OF_EYES]]
 

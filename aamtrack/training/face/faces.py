@@ -20,7 +20,9 @@ Drawn = TypeVar("Drawn")
 _BATCH, _POOL = 128, 4096
 _FRESH = 32  # new faces a batch: making one costs more than learning from it, so each serves several times
 _OVERSAMPLING = 1.2  # faces are made larger than the canvas, since cropping blurs them once more
-_ASSUMED = np.r_[np.full(27, 0.12), np.full(41, 0.3)]  # the weight of an unlabelled visibility: hair hides jaws and brows
+_ASSUMED = np.r_[
+    np.full(27, 0.12), np.full(41, 0.3)
+]  # the weight of an unlabelled visibility: hair hides jaws and brows
 
 
 class Example(NamedTuple):

@@ -49,7 +49,9 @@ def lessons(
         view = View(image, descent.run(image, start), descent.canvas)
         gaze = complex(*taught.gaze[:2]) * abs(view.turn) / view.turn
         placed = view.to_canvas(taught.shape), view.to_canvas(taught.irises), np.array([gaze.real, gaze.imag])
-        return Lesson(view, descent.move(view, view.to_canvas(view.shape)), Taught(*placed, taught.blendshapes), item.set)
+        return Lesson(
+            view, descent.move(view, view.to_canvas(view.shape)), Taught(*placed, taught.blendshapes), item.set
+        )
 
     return draw
 

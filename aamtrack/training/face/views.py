@@ -103,7 +103,9 @@ class ViewRecipe:
 
     def _sample(self, shop: Workshop) -> list[tuple[Image, Shape]]:
         items = shop.faces[0]
-        drawn = shop.rng.choice(len(items), shop.steps(_SAMPLE) + 200, p=chances(items, self.shares, self._within(items)))
+        drawn = shop.rng.choice(
+            len(items), shop.steps(_SAMPLE) + 200, p=chances(items, self.shares, self._within(items))
+        )
         faces = ((items[index], shop.rng.random() < 0.5) for index in drawn)
         flips = ((item, item.yaw < 0 if self.is_turned else flip) for item, flip in faces)
         return [mirror(item.image, item.shape) if flip else (item.image, item.shape) for item, flip in flips]
@@ -122,4 +124,6 @@ class ViewRecipe:
         """The confidence network also meets faces that belong to the other view, and that face the other way."""
         items, canvas = shop.faces[held_out], self._canvas(shape, self.stages["tracking"]._replace(margin=30))
         odds, left = chances(items, self.rated, self._within(items) + 0.08), 0.92 if self.is_turned else 0.5
-        return Faces(items, odds, shape.mean, canvas, shop.rng, vanishing=vanishing_yaws(shop.faces[0]), facing_left=left)
+        return Faces(
+            items, odds, shape.mean, canvas, shop.rng, vanishing=vanishing_yaws(shop.faces[0]), facing_left=left
+        )

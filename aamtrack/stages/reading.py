@@ -1,0 +1,66 @@
+"""Irises, gaze and blendshapes, read from a fit's last crop when they are first asked for."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from aamtrack.arrays import Floats, Shape
+from aamtrack.kernels.dsift import dsift
+from aamtrack.kernels.eyes import BLENDSHAPES, OUTPUTS, place_eyes, read_eyes
+from aamtrack.kernels.geometry import transform
+from aamtrack.kernels.sampling import sample
+from aamtrack.model.aam import Model
+from aamtrack.model.blendshapes import NAMES, OF_EYES, TWINS
+from aamtrack.stages.descent import Modes
+from aamtrack.stages.lids import RINGS
+from aamtrack.stages.view import View
+
+_EYE_SHARE = 0.6  # of the eye network in the eyes' blendshapes; the expression network has the rest
+
+
+class Reader:
+    """The eye and expression networks of a model that has them."""
+
+    def __init__(self, model: Model) -> None:
+        assert model.expressions and model.cascade and model.cascade.lids
+        self.scheme, self.eyes, self.expressions = model.scheme, model.cascade.lids, model.expressions
+        self.modes = Modes(model.shape, self.expressions.canvas, self.expressions.modes)
+
+
+class Reading:
+    """It keeps the crop in bytes, and nothing of the frame."""
+
+    def __init__(self, reader: Reader, view: View, shape: Shape) -> None:
+        """`shape` is in the image, with x in units of pixel height."""
+        self._reader, self._shape, self._bytes = reader, shape, cv2.convertScaleAbs(view.grey)
+        self._turn, self._shift, self._aspect, self._stride = view.turn, view.shift, view.pixel_aspect, view.stride
+
+    @property
+    def irises(self) -> Floats:
+        """(2, 2) pixels."""
+        return self._eyes[0]
+
+    @property
+    def gaze(self) -> Floats:
+        """(2, 3) unit vectors; -z is the line from the eyes to the camera."""
+        return self._eyes[1]
+
+    @cached_property
+    def blendshapes(self) -> Floats:
+        """(51,) on the teacher's scale."""
+        (grey, shape), network = self._crop(), self._reader.expressions
+        patches = sample(dsift(grey), self._stride, shape, network.offsets)
+        values = network(patches, self._reader.modes.nearest(shape)[1])[: len(NAMES)]
+        values[OF_EYES.ravel()] += _EYE_SHARE * (self._eyes[2][BLENDSHAPES:OUTPUTS] - values[OF_EYES.ravel()])
+        return np.minimum(np.maximum(values[TWINS] if self._aspect < 0 else values, 0), 1)
+
+    @cached_property
+    def _eyes(self) -> tuple[Floats, Floats, Floats]:
+        grey, shape = self._crop()
+        outputs = read_eyes(grey, shape, RINGS, *self._reader.eyes.packed)
+        return *place_eyes(shape, RINGS, outputs, self._turn, self._shift, self._aspect), outputs
+
+    def _crop(self) -> tuple[Floats, Shape]:
+        shape = self._reader.scheme.mirrored(self._shape) if self._aspect < 0 else self._shape
+        return self._bytes.astype(np.float32), transform(shape, 1 / self._turn, -self._shift / self._turn)
