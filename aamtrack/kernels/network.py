@@ -7,7 +7,7 @@ from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.simd import larger, load, store, zeros
 
 BLOCK = 16  # outputs come in blocks of this many
-UNROLL = 4  # a patch's values come in multiples of this many
+_UNROLL = 4  # a patch's values come in multiples of this many
 
 
 @kernel
@@ -23,8 +23,8 @@ def run_layers(patches: Floats, extras: Floats, local: Floats, dense: Floats, wi
     for block in range(sites * blocks):
         x = patches[block // blocks]
         a = b = c = d = zeros(16)
-        for step in range(width // UNROLL):
-            i = step * UNROLL
+        for step in range(width // _UNROLL):
+            i = step * _UNROLL
             at = (block * width + i) * BLOCK
             a = a + load(local, at, 16) * x[i]
             b = b + load(local, at + 16, 16) * x[i + 1]

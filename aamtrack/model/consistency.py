@@ -10,12 +10,13 @@ from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.scheme import Scheme
 from aamtrack.geometry.shape import SIMILARITY
 from aamtrack.geometry.warp import PatchWarp
-from aamtrack.kernels.eyes import LIGHTING
-from aamtrack.kernels.network import BLOCK, UNROLL
+from aamtrack.kernels.eyes import IRISES, LIGHTING, OUTPUTS
+from aamtrack.kernels.network import BLOCK
 from aamtrack.model.aam import Level, Model
+from aamtrack.model.blendshapes import NAMES
 from aamtrack.model.combined import POSE
 from aamtrack.model.features import CHANNELS
-from aamtrack.model.lids import GAPS, LidNetwork
+from aamtrack.model.lids import LidNetwork
 from aamtrack.model.spotter import CELLS
 from aamtrack.model.window import WindowFilter
 from aamtrack.networks.layers import Layer
@@ -68,10 +69,18 @@ def check_model(model: Model) -> None:
             _check_network(network, points, 2 * points)
             _require(network.modes <= modes)
         _check_network(cascade.judge, points, 1)
-        _require(cascade.judge.modes == 0)
+        _require(cascade.judge.modes <= modes)
         if cascade.lids:
             _require(model.is_face)
-            _check_lids(cascade.lids, model.levels[1].canvas)
+            _check_lids(cascade.lids, model.levels[1].canvas, OUTPUTS if model.expressions else IRISES)
+    if turned := model.turned:
+        _require(model.is_face and turned.is_face and model.cascade and turned.cascade and not turned.turned)
+        check_model(turned)
+    if expressions := model.expressions:
+        _require(model.cascade and model.cascade.lids and expressions.modes <= modes)
+        _check_network(expressions, points, len(NAMES))
+        if turned and model.cascade and model.cascade.lids:
+            _check_lids(model.cascade.lids, turned.levels[1].canvas, OUTPUTS)
     if spotter := model.spotter:
         _has(spotter.weights, CELLS, CELLS, CHANNELS["dsift"])
         _has(spotter.hidden, spotter.weights.size + 1, len(spotter.output) - 1)
@@ -108,7 +117,7 @@ def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
     _require(inputs >= outputs)
 
 
-def _check_lids(network: LidNetwork, canvas: ReferenceFrame) -> None:
+def _check_lids(network: LidNetwork, canvas: ReferenceFrame, outputs: int) -> None:
     _require(0 < network.window < min(canvas.width, canvas.height) and network.window % 8 == 0)
     _has(network.context, len(network.context), canvas.reference.size)
     side, channels = network.window, 1
@@ -118,7 +127,7 @@ def _check_lids(network: LidNetwork, canvas: ReferenceFrame) -> None:
     inputs = 2 * side**2 * channels + LIGHTING + len(network.context)
     for layer in network.dense:
         inputs = _outputs(layer, 1, inputs)
-    _require(len(network.dense) > 0 and inputs >= GAPS)
+    _require(len(network.dense) > 0 and inputs >= outputs)
 
 
 def _outputs(layer: Layer, groups: int, inputs: int) -> int:
@@ -127,7 +136,7 @@ def _outputs(layer: Layer, groups: int, inputs: int) -> int:
     _has(layer.weights, groups, blocks, inputs, BLOCK)
     _has(layer.scales, groups * blocks * BLOCK)
     _has(layer.biases, groups * blocks * BLOCK)
-    _require(inputs % UNROLL == 0 and (layer.weights.dtype, layer.scales.dtype) == (np.int8, np.float32))
+    _require(inputs % 2 == 0 and (layer.weights.dtype, layer.scales.dtype) == (np.int8, np.float32))
     return len(layer.scales)
 
 

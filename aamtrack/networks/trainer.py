@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -61,7 +62,9 @@ class ConvNet(nn.Module):
         super().__init__()
         self.plan, self.channels = plan, channels
         widths = pairwise([channels, *(outputs for _, _, outputs in plan)])
-        self.layers = nn.ModuleList(Dense(s * s * a, b, 1.3) for (s, _, _), (a, b) in zip(plan, widths, strict=True))
+        self.layers: Any = nn.ModuleList(
+            Dense(s * s * a, b, 1.3) for (s, _, _), (a, b) in zip(plan, widths, strict=True)
+        )
 
     def forward(self, maps: Tensor) -> Tensor:
         maps = maps.permute(0, 3, 1, 2)
@@ -99,7 +102,7 @@ class PatchNet(nn.Module):
         self.local = nn.Parameter(torch.randn(sites, values, widths[0]) * values**-0.5)
         self.biases = nn.Parameter(torch.zeros(sites * widths[0]))
         sizes = list(pairwise([sites * widths[0] + modes, *widths[1:]]))
-        self.layers = nn.ModuleList([*(Dense(*size) for size in sizes[:-1]), Dense(*sizes[-1], 0.1)])
+        self.layers: Any = nn.ModuleList([*(Dense(*size) for size in sizes[:-1]), Dense(*sizes[-1], 0.1)])
 
     def forward(self, patches: Tensor, weights: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=_HALF):

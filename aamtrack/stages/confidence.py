@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from aamtrack.errors import AamtrackError
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import ConfidenceModel, sigmoid

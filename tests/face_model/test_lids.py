@@ -1,5 +1,4 @@
 import json
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -18,19 +17,13 @@ from aamtrack.networks.patch import PatchNetwork
 from aamtrack.sources.video import VideoFile
 from aamtrack.stages.lids import RINGS, with_lids
 from aamtrack.stages.view import View
-from aamtrack.training.face.convolver import Convolver
-from aamtrack.training.face.faces import Faces
-from aamtrack.training.face.lids import Lesson, lid_gaps, train_lids
-from aamtrack.training.face.recipe import TRACKING
-from aamtrack.training.face.reshape import close_eyes
-from aamtrack.training.face.teacher import Teacher, check_teacher, mesher
 
 LIDS = [37, 38, 40, 41, 43, 44, 46, 47]
 
 
 def with_network(lids):
     model = aamtrack.load_model()
-    return replace(model, cascade=replace(model.cascade, lids=lids))
+    return replace(model, cascade=replace(model.cascade, lids=lids), turned=None, expressions=None)
 
 
 def openings(images, model=None):
@@ -42,8 +35,9 @@ def openings(images, model=None):
 @given(st.integers(0, 2**32).map(np.random.default_rng))
 def test_moving_the_lids_gives_the_wanted_gaps_and_never_crosses_them(rng):
     start, wanted = rng.normal(size=(68, 2)), rng.normal(size=(2, 2, 2)).astype(np.float32)
-    shape = move_lids(start, RINGS, wanted.ravel(), 1.0, 1.0)
-    np.testing.assert_allclose(lid_gaps(shape), np.maximum(wanted, [-np.inf, 0]), atol=1e-6)
+    shape = move_lids(start, RINGS, wanted.ravel(), 1.0)
+    gaps = (shape[RINGS[:, [5, 4]]] - shape[RINGS[:, 1:3]]) * [[[1, 1]], [[-1, 1]]]
+    np.testing.assert_allclose(gaps, np.maximum(wanted, [-np.inf, 0]), atol=1e-6)
     assert np.array_equal(np.delete(shape, LIDS, axis=0), np.delete(start, LIDS, axis=0))
 
 
@@ -56,28 +50,6 @@ def test_a_blink_shuts_both_eyes_at_once_and_a_wink_one(data):
     blinking, reopened, winking = found[10:] / found[9]
     assert (blinking < 0.3).all() and (reopened > 0.9).all()
     assert winking[0] < 0.4 and winking[1] > 0.9
-
-
-def test_the_network_learns_the_gap_from_the_pixels(portrait):
-    model, rng = aamtrack.load_model().shape, np.random.default_rng(0)
-    canvas, examples = TRACKING.canvas(model), [portrait, close_eyes(*portrait, 0.8)]
-    faces = Faces(examples, np.ones(2), model.mean, canvas, rng, 0.3)
-    network = train_lids(lambda: Lesson.as_given(faces.draw()), model, canvas, 150, rng)
-    for (image, truth), (_, start) in zip(examples, examples[::-1], strict=True):
-        view = View(image, start, canvas)
-        found = view.to_image(with_lids(network, view.grey, view.to_canvas(start)))
-        assert abs(lid_gaps(found) - lid_gaps(truth)).mean() < 0.4 * abs(lid_gaps(start) - lid_gaps(truth)).mean()
-
-
-@given(st.integers(0, 2**32).map(np.random.default_rng), st.integers(1, 4), st.integers(1, 3))
-def test_a_convolvers_slopes_are_those_of_its_output(rng, side, stride):
-    layer, (maps, step) = Convolver(side, stride, 3, 5, rng), rng.normal(size=(2, 2, 7, 8, 3)).astype(np.float32)
-    moved, outputs = layer.forward(maps + step), layer.forward(maps)
-    slope, change = (rng.normal(size=array.shape).astype(np.float32) for array in (outputs, layer.weights))
-    assert np.vdot(layer.backward(slope), step) == pytest.approx(np.vdot(slope, moved - outputs), abs=0.01)
-    expected = np.vdot(layer.gradient(slope), change)
-    layer.weights += change
-    assert np.vdot(slope, layer.forward(maps) - outputs) == pytest.approx(expected, abs=0.01)
 
 
 def save_as_format(version, lids, path):
@@ -110,7 +82,7 @@ def test_the_lid_network_of_format_2_gives_the_gaps_that_it_did(portrait, tmp_pa
     for window in eye_windows(view.grey, shape, RINGS, 32)[0][..., 0] / ONE:
         patches = np.lib.stride_tricks.sliding_window_view(window, (8, 8))[::4, ::4].reshape(49, 64)
         gaps += list(old((patches - patches.mean(axis=1, keepdims=True)).astype(np.float32), np.zeros(0))[:4])
-    expected = move_lids(shape, RINGS, np.array(gaps), 1.0, 0.9)
+    expected = move_lids(shape, RINGS, np.array(gaps), 0.9)
     for name in ("old.npz", "new.npz"):
         found = with_lids(aamtrack.load_model(tmp_path / name).cascade.lids, view.grey, shape)
         np.testing.assert_allclose(found, expected, atol=0.1)
@@ -126,30 +98,3 @@ def test_a_lid_network_whose_parts_do_not_fit_is_refused(tmp_path):
         save_as_format(*file, tmp_path / f"{number}.npz")
         with pytest.raises(AamtrackError, match="damaged"):
             aamtrack.load_model(tmp_path / f"{number}.npz")
-
-
-def test_the_teacher_maps_its_mesh_to_the_landmarks_and_passes_over_misses():
-    model, rng = aamtrack.load_model().shape, np.random.default_rng(0)
-    shapes = [100 * model.instance(rng.normal(0, model.variances[:5] ** 0.5)) + rng.normal(0, 9, 2) for _ in range(60)]
-    mixing = 0.8 * np.eye(68) + 0.2 * np.roll(np.eye(68), 9, axis=0)
-    meshes = {number: np.c_[mixing @ shape, np.zeros(68)] for number, shape in enumerate(shapes)}
-    teacher = Teacher(meshes.get, list(enumerate(shapes))[:50])
-    draws = iter([("no face", shapes[50]), (51, shapes[51] + 30), (52, shapes[52] + 1)])
-    image, given, label = teacher.relabel(lambda: next(draws))
-    assert image == 52 and abs(label - shapes[52]).max() < 0.5 and np.array_equal(given, shapes[52] + 1)
-    with pytest.raises(AamtrackError, match="none of the faces"):
-        teacher.relabel(lambda: ("no face", shapes[0]))
-
-
-def test_a_teachers_program_gets_the_pixels_and_its_failure_is_one_line():
-    echo = """if True:
-        import struct, sys
-        while side := int.from_bytes(sys.stdin.buffer.read(2), "little"):
-            last = sys.stdin.buffer.read(side * side)[-1]
-            sys.stdout.buffer.write(struct.pack("f", last or float("nan")) * 478 * 3)
-            sys.stdout.buffer.flush()"""
-    with mesher([sys.executable, "-c", echo]) as mesh_of:
-        assert np.array_equal(mesh_of(np.full((300, 300), 7, np.uint8)), np.full((478, 3), 7))
-        assert mesh_of(np.zeros((9, 9), np.uint8)) is None
-    with pytest.raises(AamtrackError, match=r"the teacher stopped: ModuleNotFoundError: .*absent'$"):
-        check_teacher([sys.executable, "-c", "import absent"])

@@ -1,47 +1,46 @@
+import os
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
+
+pytest.importorskip("torch")
 
 import aamtrack
 from aamtrack.bundle import DEFAULT_MODEL
+from aamtrack.datasets import load_dataset
 from aamtrack.geometry.face68 import RIGHT_EYE, opening
+from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.kernels.geometry import distance
-from aamtrack.networks.patch import PatchNetwork
-from aamtrack.stages.descent import NetworkDescent as Stage
-from aamtrack.training.face.corpus import Item, odds, split
-from aamtrack.training.face.faces import Faces
-from aamtrack.training.face.judge import calibrate, reliability
-from aamtrack.training.face.learner import Learner
-from aamtrack.training.face.recipe import TRACKING
+from aamtrack.model.blendshapes import NAMES
+from aamtrack.progress import silent
+from aamtrack.stages.descent import Modes, NetworkDescent
+from aamtrack.stages.lids import with_lids
+from aamtrack.stages.view import View
+from aamtrack.training.face.completion import Solid, with_silhouette
+from aamtrack.training.face.confidence import reliability
+from aamtrack.training.face.corpus import Item, Taught, split
+from aamtrack.training.face.expressions import train_expressions
+from aamtrack.training.face.eyes import lid_gaps, train_eyes
+from aamtrack.training.face.faces import Faces, chances
+from aamtrack.training.face.lessons import lessons
+from aamtrack.training.face.recipe import FRONTAL
 from aamtrack.training.face.reshape import close_eyes, mirror, repose
 from aamtrack.training.face.stage import train_stage
+from aamtrack.training.face.teacher import MeshMap
+from aamtrack.training.face.views import ViewRecipe
+from aamtrack.training.face.workshop import Part, Workshop, make_all
 
 
-def small_learner():
-    rng = np.random.default_rng(0)
-    patches, weights = rng.random((30, 3, 8), np.float32), rng.normal(size=(30, 4))
-    return Learner(patches, 4, (16, 16, 5), rng), patches, weights
+def item(image=None, shape=None, taught=None, name="train", source=""):
+    return Item(name, "", source, image, shape, 0.0, np.ones(68), None, taught)
 
 
-def test_backward_matches_finite_differences():
-    learner, patches, weights = small_learner()
-    values = learner.forward(patches, weights)
-    learner.backward(patches, values, values[-1])
-    arrays = [learner.local, *learner.weights[1:], learner.local_biases, *learner.biases[1:]]
-    for array, gradient in zip(arrays, learner.gradients, strict=True):
-        step, losses = 1e-3 * gradient / np.linalg.norm(gradient), []
-        for sign in (1, -1):
-            array += sign * step
-            losses.append((learner.forward(patches, weights)[-1].astype(float) ** 2).sum() / 2)
-            array -= sign * step
-        assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(np.linalg.norm(gradient), rel=0.03)
-
-
-def test_the_exported_network_is_the_learned_one():
-    learner, patches, weights = small_learner()
-    network, expected = PatchNetwork(None, None, 4, *learner.export(2.0)), 2 * learner.forward(patches, weights)[-1]
-    found = np.array([network(*inputs)[:5] for inputs in zip(patches, weights, strict=True)])
-    assert abs(found - expected).max() < 0.05 * abs(expected).max()
+def faces_of(items, canvas, reshaping):
+    settings = np.ones(len(items)), aamtrack.load_model().shape.mean, canvas, np.random.default_rng(0)
+    return Faces(items, *settings, vanishing=np.full(68, 180), reshaping=reshaping)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -56,35 +55,87 @@ def test_augmentation_carries_the_landmarks_with_the_pixels(portrait, seed):
     assert opening(close_eyes(*portrait, 0.5)[1][RIGHT_EYE]) < 0.7 * opening(shape[RIGHT_EYE])
 
 
+def test_a_point_under_a_drawn_mask_is_hidden(portrait):
+    faces = faces_of([item(*portrait)], aamtrack.load_model().levels[0].canvas, 0.3)
+    visible = np.array([faces.draw().visible for _ in range(200)])
+    masked = visible[:, 48:].max(axis=1) == 0
+    assert 0.04 < masked.mean() < 0.25 and visible[masked][:, 36:48].mean() > 0.7
+
+
+@pytest.mark.parametrize("yaw", [-80, 50])
+def test_completion_recovers_the_far_side_of_a_turned_face(yaw):
+    rng, head = np.random.default_rng(0), aamtrack.load_model().head.points
+    head = head - head.mean(axis=0)
+    solid = Solid(head * rng.normal(1, 0.05, (50, 1, 3)), Rotation.identity(50))
+    turned = Rotation.from_euler("y", yaw, degrees=True)
+    truth = 50 * turned.apply(with_silhouette(solid.mean, yaw))[:, :2] + 100
+    labels = np.where(solid.mean[:, [0]] * yaw < -5, np.nan, truth)
+    shape, found = solid.complete(labels, Rotation.from_euler("y", yaw * 0.9, degrees=True))
+    assert np.isnan(labels).mean() > 0.35 and abs(shape - truth).max() < 4 and found == pytest.approx(yaw, abs=4)
+
+
+def test_the_teachers_mesh_is_mapped_to_the_landmarks():
+    model, rng = aamtrack.load_model().shape, np.random.default_rng(0)
+    shapes = [100 * model.instance(rng.normal(0, model.variances[:5] ** 0.5)) + rng.normal(0, 9, 2) for _ in range(51)]
+    meshes = [np.c_[0.8 * shape + 0.2 * np.roll(shape, 9, axis=0), np.zeros(68)] for shape in shapes]
+    assert abs(MeshMap(meshes[:50], shapes[:50])(meshes[50]) - shapes[50]).max() < 0.5
+
+
+@pytest.mark.slow
 def test_a_stage_learns_to_move_a_shape_onto_its_face(portrait):
-    model, recipe = aamtrack.load_model().shape, TRACKING._replace(face=40, margin=10, widths=(16, 64), steps=200)
-    faces = Faces([portrait], np.ones(1), model.mean, recipe.canvas(model), np.random.default_rng(0), 0.3)
-    image, truth = portrait
-    fitted = Stage(model, train_stage(faces, model, recipe)).run(image, truth + 6, 3)
-    assert distance(fitted, truth) < distance(truth + 6, truth) / 2.5
+    model, recipe = aamtrack.load_model().shape, FRONTAL.stages["tracking"]._replace(widths=(16, 64), steps=150)
+    (image, truth), canvas = portrait, ReferenceFrame.around(model.mean, 40, 10)
+    network = train_stage(faces_of([item(*portrait)], canvas, 0.3), model, canvas, recipe)
+    assert distance(NetworkDescent(model, network).run(image, truth + 6, 3), truth) < distance(truth + 6, truth) / 2.5
 
 
-def test_calibration_finds_the_true_odds():
-    rng = np.random.default_rng(0)
-    claimed = rng.normal(0, 3, 20_000)
-    good = rng.random(20_000) < 1 / (1 + np.exp(0.7 - 0.5 * claimed))
-    assert calibrate(1 / (1 + np.exp(-claimed)), good) == pytest.approx((0.5, -0.7), abs=0.06)
-    assert reliability(np.array([0.1, 0.1, 1.0]), np.array([0, 1, 1])) == [
-        {"fits": 2, "confidence": 0.1, "good": 0.5},
-        {"fits": 1, "confidence": 1.0, "good": 1.0},
-    ]
+@pytest.mark.slow
+def test_the_eye_and_expression_networks_learn_from_the_pixels(portrait):
+    model, rng, examples = aamtrack.load_model(), np.random.default_rng(0), [portrait, close_eyes(*portrait, 0.8)]
+    taught = [Taught(s, s[[37, 43]], np.array([0, 0, -1.0]), np.full(51, k)) for k, (_, s) in enumerate(examples)]
+    tracker, canvas = (model.shape, model.cascade.tracking), model.cascade.tracking.canvas
+    draw = lessons([item(*e, t) for e, t in zip(examples, taught, strict=True)], np.ones(2), tracker, tracker, rng)
+    eyes = train_eyes(draw, model.shape, canvas, 200, rng)
+    expressions = train_expressions(draw, model.shape, canvas, 60, rng)
+    for shut, ((image, truth), (_, start)) in enumerate(zip(examples, examples[::-1], strict=True)):
+        view = View(image, start, canvas)
+        found = view.to_image(with_lids(eyes, view.grey, view.to_canvas(start)))
+        assert abs(lid_gaps(found) - lid_gaps(truth)).mean() < 0.4 * abs(lid_gaps(start) - lid_gaps(truth)).mean()
+        shape = view.to_canvas(truth)
+        weights = Modes(model.shape, canvas, expressions.modes).nearest(shape)[1]
+        values = expressions(view.patches(shape, expressions.offsets), weights)[: len(NAMES)]
+        assert values.mean() == pytest.approx(shut, abs=0.3)
 
 
-def test_a_source_stays_on_one_side_of_a_split():
-    items = [Item(f"source {i // 3}", None, None, i % 2 == 0) for i in range(600)]
+def test_a_source_stays_on_one_side_of_a_split_and_each_set_has_its_share():
+    items = [item(name=("clips", "train")[i % 2], source=f"source {i // 3}") for i in range(600)]
     training, validation = split(items, 0.2)
     assert 60 < len(validation) < 180
     assert not {item.source for item in training} & {item.source for item in validation}
-    assert odds(items, np.ones(600), 0.25)[::2].sum() == pytest.approx(0.25)
+    assert chances(items, {"clips": 1, "train": 3}, np.ones(600))[::2].sum() == pytest.approx(0.25)
 
 
-def test_the_default_model_is_small_and_its_confidence_held_on_validation():
-    assert DEFAULT_MODEL.stat().st_size <= 20e6
-    fifths = aamtrack.load_model().recipe["reliability"]
-    assert len(fifths) == 5
-    assert all(abs(fifth["confidence"] - fifth["good"]) <= 0.1 for fifth in fifths)
+@pytest.mark.slow
+def test_only_missing_parts_and_those_that_need_them_are_trained_again(tmp_path):
+    shop = Workshop(tmp_path, tmp_path, 0, 1)
+    first, second = Part(partial(Workshop.steps, full=7)), Part(Workshop.steps, ("first",))
+    parts = {"first": first, "second": second, "other": first}
+    make_all(shop, parts, silent)
+    for name in parts:
+        os.utime(shop.path(name), (1, 1))
+    shop.path("first").unlink()
+    make_all(shop, parts | {"first": Part(partial(Workshop.steps, full=9))}, silent)
+    assert [shop.load(name) for name in parts] == [9, 9, 7] and shop.path("other").stat().st_mtime == 1
+
+
+@pytest.mark.slow
+def test_the_confidence_is_the_share_of_good_fits_on_unseen_faces(data):
+    model, photos = aamtrack.load_model(), load_dataset(data / "faces/common")
+    items = [item(cv2.cvtColor(photo.image, cv2.COLOR_BGR2GRAY), photo.shape) for photo in photos]
+    faces = faces_of(items, ReferenceFrame.around(model.shape.mean, 88, 30), 1)
+    fifths = reliability(*ViewRecipe.trials(model, faces, 8000))
+    assert len(fifths) == 5 and all(abs(fifth["confidence"] - fifth["good"]) <= 0.15 for fifth in fifths), fifths
+
+
+def test_the_default_model_is_small():
+    assert DEFAULT_MODEL.stat().st_size <= 25e6

@@ -129,7 +129,7 @@ class _Reader:
                 shape, five = self._mesh_map(row["mesh"]), row["boxes"][0, 4:14].reshape(5, 2)
                 if np.linalg.norm(shape[[30, 48, 54]] - five[2:], axis=1).mean() < _APART * size(shape):
                     person = {"lfw": Path(row["path"]).parent, "cfp": Path(row["path"]).parent.parent}.get(name)
-                    yield self._item(name, row, shape, yaw, source=person and person.name)
+                    yield self._item(name, row, shape, yaw, source=person.name if person else None)
 
     def _item(
         self,

@@ -40,7 +40,7 @@ def add_glasses(image: Image, shape: Shape, rng: Random) -> Image:
 
 def add_mask(image: Image, shape: Shape, cover: Image, rng: Random) -> Image:
     """Draw a plain, pleated or patterned face mask, and return where it is."""
-    face, first = size(shape), rng.integers(1, 4)
+    face, first = size(shape), int(rng.integers(1, 4))
     top = shape[28] + (shape[33] - shape[28]) * rng.uniform(0, 0.75)
     outline = np.vstack([shape[first : 17 - first], top, shape[[30, 33, 57]]])
     outline += (outline - outline.mean(axis=0)) * rng.uniform(0, 0.1) + rng.normal(0, 0.008 * face, outline.shape)

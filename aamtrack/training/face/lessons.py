@@ -1,13 +1,13 @@
 """Faces as tracking leaves them, with what the eye and expression networks should read there."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.face68 import MIRRORED
-from aamtrack.geometry.shape import ShapeModel, size
+from aamtrack.geometry.shape import size
 from aamtrack.model.blendshapes import TWINS
 from aamtrack.stages.descent import NetworkDescent
 from aamtrack.stages.view import View
@@ -19,8 +19,6 @@ from aamtrack.training.face.reshape import mirror
 _START = Spread(0.015, 0.03, 0.2)
 _OVERLAP = 25, 40  # degrees of yaw at which either view may track a face
 
-Tracker = tuple[ShapeModel, NetworkDescent]
-
 
 class Lesson(NamedTuple):
     view: View
@@ -30,12 +28,14 @@ class Lesson(NamedTuple):
 
 
 def lessons(
-    items: Sequence[Item], odds: Floats, frontal: Tracker, turned: Tracker, rng: np.random.Generator
+    items: Sequence[Item], odds: Floats, frontal: Sequence[Any], turned: Sequence[Any], rng: np.random.Generator
 ) -> Callable[[], Lesson]:
+    """`frontal` and `turned` are each a shape model and its tracking network."""
+    views = [(model, NetworkDescent(model, network)) for model, network in (frontal, turned)]
     cumulative = np.cumsum(odds) / odds.sum()
 
     def draw() -> Lesson:
-        item = items[np.searchsorted(cumulative, rng.random())]
+        item = items[int(np.searchsorted(cumulative, rng.random()))]
         image, shape, is_turned = item.image, item.shape, abs(item.yaw) > rng.uniform(*_OVERLAP)
         taught = item.taught or Taught(shape, *(np.full(layout, np.nan) for layout in ((2, 2), 3, len(TWINS))))
         if item.yaw < 0 if is_turned else rng.random() < 0.5:
@@ -44,7 +44,7 @@ def lessons(
             image = glassed
         if rng.random() < 0.7:
             image = film(relight(image, rng), size(shape), rng)
-        model, descent = turned if is_turned else frontal
+        model, descent = views[is_turned]
         start = perturb(shape[None], model, _START, rng)[0]
         view = View(image, descent.run(image, start), descent.canvas)
         gaze = complex(*taught.gaze[:2]) * abs(view.turn) / view.turn

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from aamtrack.arrays import Floats
+from aamtrack.datasets import load_dataset
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.model.aam import Model
 from aamtrack.model.head import HeadModel
@@ -14,7 +16,6 @@ from aamtrack.model.lids import LidNetwork
 from aamtrack.model.texture import TextureModel
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.progress import Progress, silent
-from aamtrack.stages.descent import NetworkDescent
 from aamtrack.training.face.corpus import Item
 from aamtrack.training.face.expressions import train_expressions
 from aamtrack.training.face.eyes import train_eyes
@@ -23,6 +24,8 @@ from aamtrack.training.face.lessons import lessons
 from aamtrack.training.face.stage import StageRecipe
 from aamtrack.training.face.views import ViewRecipe
 from aamtrack.training.face.workshop import Part, Workshop, make_all
+from aamtrack.training.head import train_face_head
+from aamtrack.training.texture import train_texture
 
 # Each set's share of the faces that a part sees.
 _ANY = {"train": 0.35, "turned": 0.12, "clips": 0.1, "fairface": 0.35, "lfw": 0.05, "shut": 0.03}
@@ -75,24 +78,28 @@ def _expressiveness(items: list[Item]) -> Floats:
     return np.nan_to_num((scores**2).mean(axis=1).clip(0.3, 3))
 
 
-def _eyes(shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: ShapeModel | PatchNetwork) -> LidNetwork:
+def _eyes(shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: Any) -> LidNetwork:
     items = shop.faces[0]
     odds = chances(items, _EYES | {"profiles": 0.04}, np.sqrt(_expressiveness(items)) + 0.3)
-    draw = lessons(items, odds, *_trackers(shape, network, *turned), shop.rng)
+    draw = lessons(items, odds, (shape, network), turned, shop.rng)
     return train_eyes(draw, shape, network.canvas, shop.steps(_EYE_STEPS), shop.rng)
 
 
-def _expressions(
-    shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: ShapeModel | PatchNetwork
-) -> PatchNetwork:
+def _expressions(shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: Any) -> PatchNetwork:
     items = shop.faces[0]
     odds = chances(items, _EXPRESSIONS, _expressiveness(items))
-    draw = lessons(items, odds, *_trackers(shape, network, *turned), shop.rng)
+    draw = lessons(items, odds, (shape, network), turned, shop.rng)
     return train_expressions(draw, shape, network.canvas, shop.steps(_EXPRESSION_STEPS), shop.rng)
 
 
-def _trackers(*parts):
-    return [(shape, NetworkDescent(shape, network)) for shape, network in zip(parts[::2], parts[1::2], strict=True)]
+def _texture(shop: Workshop, shape: ShapeModel) -> TextureModel:
+    photos = load_dataset(shop.data / "faces" / "train", margin=0.6, diagonal=255)
+    shapes = np.array([photo.shape for photo in photos])
+    return train_texture([photo.image for photo in photos], shapes, shape.mean, forehead=True)
+
+
+def _head(shop: Workshop) -> HeadModel:
+    return train_face_head(shop.data)
 
 
 _TRACKERS = "frontal-shape", "frontal-tracking", "turned-shape", "turned-tracking"
@@ -101,7 +108,10 @@ PARTS = {
     **_view_parts("turned", TURNED),
     "eyes": Part(_eyes, _TRACKERS),
     "expressions": Part(_expressions, _TRACKERS),
+    "texture": Part(_texture, ("frontal-shape",)),
+    "head": Part(_head),
 }
+_FIELDS = "expressions", "texture", "head"  # the parts that are fields of the model as they are
 
 
 def train_face_model(
@@ -114,12 +124,11 @@ def train_face_model(
 
 
 def assemble(shop: Workshop) -> Model:
-    eyes = shop.load("eyes")
-    frontal, turned = (shop.load(name) for name in ("frontal", "turned"))
+    views = (shop.load(name) for name in ("frontal", "turned"))
+    frontal, turned = (replace(view, cascade=replace(view.cascade, lids=shop.load("eyes"))) for view in views)
     return replace(
         frontal,
-        cascade=replace(frontal.cascade, lids=eyes),
         turned=turned,
-        expressions=shop.load("expressions"),
+        **{name: shop.load(name) for name in _FIELDS},
         recipe={"preset": "face68", "seed": shop.seed, "length": shop.length},
     )

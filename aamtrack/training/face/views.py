@@ -65,8 +65,8 @@ class ViewRecipe:
         return tuple(levels)
 
     def confidence(self, shop: Workshop, shape: ShapeModel, *networks: PatchNetwork) -> PatchNetwork:
-        stages = (NetworkDescent(shape, network) for network in networks)
-        return train_confidence(self._rated(shop, shape), shape, *stages, shop.steps(self.confidence_steps))
+        coarse, tracking = (NetworkDescent(shape, network) for network in networks)
+        return train_confidence(self._rated(shop, shape), shape, coarse, tracking, shop.steps(self.confidence_steps))
 
     def model(
         self, shop: Workshop, shape: ShapeModel, levels: tuple[Level, ...], rater: PatchNetwork, *stages: PatchNetwork
