@@ -16,6 +16,7 @@ from aamtrack.stages.rules import DIRECTIONS, RULES
 from aamtrack.stages.search import Search
 
 DESCENT, SEARCH = "supervised-descent", "search"
+_CASCADE_PRIOR = 40.0  # for the levels of a model with a cascade, when they fit without it
 
 
 def fitter_names(model: Model) -> list[str]:
@@ -50,7 +51,7 @@ def _solvers(model: Model, name: str | None, direction: str, tuning: dict[str, A
     if isinstance(features := model.scales[0].features, CustomFeatures):
         features.required_function()
     if name in RULES:
-        prior = settings.number("prior", tuning.get("prior", model.prior), 0, 1e9)
+        prior = settings.number("prior", tuning.get("prior", _CASCADE_PRIOR if model.cascade else model.prior), 0, 1e9)
         return name, [LucasKanade(model.shape, level, name, direction, prior) for level in _tuned(model, tuning)]
     if unused := [*(key for key in tuning if key != "iterations"), *["direction"] * (direction != "inverse")]:
         raise AamtrackError(f"{unused[0]} is a setting of the Lucas-Kanade fitters, not of {name}")

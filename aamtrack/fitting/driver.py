@@ -14,10 +14,10 @@ from aamtrack.kernels.geometry import distance, transform
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
 from aamtrack.stages.multi_start import MultiStart
-from aamtrack.stages.protocol import Estimate, FitState
+from aamtrack.stages.protocol import Change, Estimate, FitState
 from aamtrack.stages.reading import Reader, Reading
-from aamtrack.stages.search import Diverged, Search
-from aamtrack.stages.view import View
+from aamtrack.stages.search import Search
+from aamtrack.stages.view import Diverged, View
 
 SURE = 0.9  # a fit with less confidence is worth another attempt
 _GROWTH = 2.5  # a fit that changes its size by this factor has diverged
@@ -59,18 +59,19 @@ class Driver:
             state.trace = None if trace is None else []
             view, estimate = self._steps(steps, image, aspect, None, Estimate(turned), state)
             confidence = np.nan if estimate.confidence is None else estimate.confidence
+            if state.change is not Change.WHOLE and view is not None:
+                return Observation(view.to_image(estimate.shape), confidence, estimate.visibility, state.residual, view)
             if best is None or confidence >= min(rating, SURE):
                 best, rating, trace = (view, estimate), confidence, state.trace
-            if state.calm or (rating >= SURE and not _beyond(schedule.reach, view, estimate)):
+            if rating >= SURE and not (schedule.reach and distance(state.carried, estimate.shape) > schedule.reach):
                 break
-            state.held = None
         assert best is not None
         (view, estimate), state.trace = best, trace
-        if rating >= SUCCESS and not state.calm:
+        if rating >= SUCCESS:
             view, estimate = self._steps(schedule.finish, image, aspect, view, estimate, state)
             rating = estimate.confidence or 0.0
         shape = estimate.shape if view is None else view.to_image(estimate.shape)
-        if view is not None and not (state.calm or 1 / _GROWTH < size(shape) / size(start) < _GROWTH):
+        if view is not None and not 1 / _GROWTH < size(shape) / size(start) < _GROWTH:
             return Observation(start, 0.0)
         return Observation(shape, rating, estimate.visibility, state.residual, view)
 
@@ -83,8 +84,6 @@ class Driver:
         state, (_, first, tracked) = FitState(), self.schedules
         for steps in (first.attempts[0].steps, *[tracked.finish] * 2, tracked.attempts[0].steps):
             self._steps(steps, image, 1.0, None, Estimate(start, None, 1.0), state)
-        state.calm, state.held = False, Estimate(start)
-        self._steps(tracked.finish, image, 1.0, None, Estimate(start), state)
 
     def _steps(
         self, steps: Sequence[Step], image: Image, aspect: float, view: View | None, estimate: Estimate, state: FitState
@@ -113,10 +112,3 @@ class Driver:
         except (Diverged, np.linalg.LinAlgError):
             return first[0], Estimate(first[1], None, 0.0)
         return view, estimate
-
-
-def _beyond(reach: float | None, view: View | None, estimate: Estimate) -> bool:
-    """Whether a shape has moved this far, in object sizes, since the view was cropped."""
-    if reach is None or view is None:
-        return False
-    return distance(view.to_canvas(view.shape), estimate.shape) > reach * view.canvas.size

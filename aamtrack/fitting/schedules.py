@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from aamtrack.geometry.face68 import turn_of
 from aamtrack.model.aam import Model
+from aamtrack.stages.carry import Carry, RenewChanged
 from aamtrack.stages.confidence import Confidence
 from aamtrack.stages.descent import NetworkDescent
 from aamtrack.stages.lids import Eyelids
 from aamtrack.stages.lucas_kanade import LucasKanade
 from aamtrack.stages.multi_start import MultiStart
-from aamtrack.stages.protocol import Effort, FitState, Stage
+from aamtrack.stages.protocol import Change, Effort, FitState, Stage
 from aamtrack.stages.search import Search
-from aamtrack.stages.template import AdaptiveTemplate, Carry
+from aamtrack.stages.template import AdaptiveTemplate
 
 _RETRIES = (0.9 + 0.4j, 0.9 - 0.4j, 0.8 + 0j, 1.25 + 0j)
 _FAR = 0.06  # in object sizes: a longer move is made again, from the coarsest scale
@@ -37,12 +39,12 @@ class Attempt(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """Attempts are made until one is sure and has moved less than `reach`. The best, if it succeeded, is finished."""
+    """Attempts are made until one is sure and within `reach`. The best is finished, if it succeeded."""
 
     name: str  # its field in `Schedules`
     attempts: Sequence[Attempt]
     finish: Sequence[Step] = ()
-    reach: float | None = None
+    reach: float | None = None  # pixels from the carried shape
 
 
 class Schedules(NamedTuple):
@@ -59,12 +61,12 @@ def _full(state: FitState) -> bool:
     return state.effort is Effort.FULL
 
 
-def _not_calm(state: FitState) -> bool:
-    return not state.calm
+def _on(*changes: Change) -> Callable[[FitState], bool]:
+    return partial(_is_one_of, changes)
 
 
-def _not_held(state: FitState) -> bool:
-    return state.held is None
+def _is_one_of(changes: tuple[Change, ...], state: FitState) -> bool:
+    return state.change in changes
 
 
 def plain_schedules(model: Model, solvers: Sequence[Search]) -> Schedules:
@@ -86,10 +88,9 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
 
     if descent:
         coarse, middle, *finer = (NetworkDescent(model.shape, network) for network in model.cascade.stages)
-        twice = NetworkDescent(model.shape, model.cascade.tracking, 2)
-        near = [Step(twice, _not_calm, crop=False)]
-        far = [Step(coarse), Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=3)), Step(middle), Step(twice)]
-        first = [Step(coarse), *far]
+        near: Stage = NetworkDescent(model.shape, model.cascade.tracking, 2)
+        far = [Step(coarse), Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=3)), Step(middle), Step(near)]
+        first, last = [Step(coarse), *far], []
         fine, both = finer[0] if finer else middle, abs(turn_of(model.shape.mean)) < 0.1  # a turned view has one side
         photo = [
             Step(coarse),
@@ -105,22 +106,26 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
             Step(anchored(-1, _PHOTO_PRIOR, iterations=1)),
         ]
     else:
-        near = [Step(solvers[1], _not_calm, crop=False)]
+        near, last = solvers[1], [Step(solvers[-1]), Step(confidence)]
         first = far = [Step(solvers[0]), Step(solvers[0]), Step(solvers[1])]
         photo = [Step(solver) for solver in solvers]
 
     own = anchored(1, _VIDEO_PRIOR, _ROBUST, n_shape=_TEMPLATE_MODES)
-    lids = [Step(Eyelids(model.cascade.lids, own.canvas), _not_calm, crop=False)] if model.cascade.lids else []
-    finish = [*lids, Step(AdaptiveTemplate(own), _not_calm, crop=False)]
-    rate = Step(confidence, _not_held, crop=False)
+    lids = [Step(Eyelids(model.cascade.lids, own.canvas), crop=False)] if model.cascade.lids else []
+    finish, rate = [*last, *lids, Step(AdaptiveTemplate(own), crop=False)], Step(confidence, crop=False)
+    carry = Carry(own, model.scheme)
+    follow = [
+        Step(carry),
+        Step(near, _on(Change.SHAPE, Change.WHOLE), crop=False),
+        Step(lids[0].stage if lids else near, _on(Change.LIDS), crop=False),
+        Step(RenewChanged(carry), _on(Change.LIDS, Change.SHAPE), crop=False),
+        Step(confidence, _on(Change.WHOLE), crop=False),
+    ]
     photo = [*photo, Step(confidence)]
     return Schedules(
         Schedule("photo", [Attempt(photo), *(Attempt(photo, turn, Effort.FULL) for turn in _RETRIES)], lids),
         Schedule("first", [Attempt([*first, rate])], finish),
         Schedule(
-            "tracked",
-            [Attempt([Step(Carry(own, model.scheme)), *near, rate]), Attempt([*far, rate], effort=Effort.QUICK)],
-            finish,
-            _FAR,
+            "tracked", [Attempt(follow), Attempt([*far, rate], effort=Effort.QUICK)], finish, _FAR * own.canvas.size
         ),
     )

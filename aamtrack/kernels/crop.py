@@ -11,13 +11,23 @@ from aamtrack.kernels.simd import load, store
 BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
 _ALIASING = 1.6  # the most that bilinear sampling may shrink by without a box filter before it
 _SPARSE = 3  # with blocks larger than this, converting only the pixels used beats converting whole rows
+_LARGEST_TURN, _LARGEST_SHIFT, _WIDEST = 1e6, 1e9, 100.0
 
 
 def crop(image: Image, turn: complex, shift: complex, width: int, height: int, pixel_aspect: float = 1.0) -> Floats:
     """Grey pixels where crop point z shows image point turn * z + shift, whose x is in units of pixel height.
 
-    The frame's edge is repeated beyond it.
+    The frame's edge is repeated beyond it. The crop is black if the map is too large to be exact, or not finite.
     """
+    return _crop(*_rows(image), complex(turn), complex(shift), width, height, float(pixel_aspect))
+
+
+@kernel
+def _crop(
+    frame: Image, channels: int, turn: complex, shift: complex, width: int, height: int, pixel_aspect: float
+) -> Floats:
+    if not (abs(turn) < _LARGEST_TURN and abs(shift) < _LARGEST_SHIFT and 1 / _WIDEST < abs(pixel_aspect) < _WIDEST):
+        return np.zeros((height, width), np.float32)
     step = max(int(abs(turn) / _ALIASING) + 1, int(abs(turn)))
     xx, xy, yx, yy = turn.real / pixel_aspect, -turn.imag / pixel_aspect, turn.imag, turn.real
     x, y = shift.real / pixel_aspect, shift.imag
@@ -26,7 +36,7 @@ def crop(image: Image, turn: complex, shift: complex, width: int, height: int, p
     top = math.floor((y + min(yx * width, 0) + min(yy * height, 0)) / step) - 1
     columns = int((abs(xx) * width + abs(xy) * height) / step) + 4
     rows = int((abs(yx) * width + abs(yy) * height) / step) + 4
-    blocks = shrink(*_rows(image), left, top, columns, rows, step)
+    blocks = shrink(frame, channels, left, top, columns, rows, step)
     centre = (step // 4 + 3 * step // 4) / 2
     x, y = (x - centre) / step - left, (y - centre) / step - top
     return warp(blocks, xx / step, xy / step, x, yx / step, yy / step, y, width, height)

@@ -77,17 +77,3 @@ def bounds(shape: Shape) -> tuple[float, float, float, float]:
         left, right = min(left, shape[i, 0]), max(right, shape[i, 0])
         top, bottom = min(top, shape[i, 1]), max(bottom, shape[i, 1])
     return left, top, right, bottom
-
-
-@kernel
-def with_rings_of(shape: Shape, other: Shape, rings: Floats) -> Shape:
-    """`shape`, with each row of landmarks in `rings` laid out as in `other`, about its own centre."""
-    joined = shape.copy()
-    for ring in rings:
-        for axis in range(2):
-            shift = 0.0
-            for i in ring:
-                shift += (shape[i, axis] - other[i, axis]) / len(ring)
-            for i in ring:
-                joined[i, axis] = other[i, axis] + shift
-    return joined

@@ -115,18 +115,3 @@ def cosine(a: Floats, b: Floats) -> float:
         first_square += first[j] * first[j]
         second_square += second[j] * second[j]
     return float(product / (np.sqrt(first_square * second_square) + 1e-12))
-
-
-@kernel
-def part_differences(a: Floats, b: Floats, parts: Floats, count: int) -> Floats:
-    """The squared distance between two appearances at a site, averaged over each of `count` parts."""
-    sums, sites = np.zeros(count), np.zeros(count)
-    for site in range(len(a)):
-        square = np.float32(0)
-        for j in range(a.shape[1]):
-            square += (a[site, j] - b[site, j]) * (a[site, j] - b[site, j])
-        sums[parts[site]] += square
-        sites[parts[site]] += 1
-    for part in range(count):
-        sums[part] /= max(sites[part], 1)
-    return sums

@@ -6,7 +6,6 @@ from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.face68 import MIRRORED, RIGHT_EYE
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.kernels.eyes import move_lids, read_eyes
-from aamtrack.kernels.geometry import with_rings_of
 from aamtrack.model.lids import LidNetwork
 from aamtrack.stages.protocol import Estimate, FitState
 from aamtrack.stages.view import View
@@ -27,8 +26,4 @@ class Eyelids:
         self.network, self.canvas = network, canvas
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
-        if state.held is None:
-            shape = with_lids(self.network, view.grey, estimate.shape)
-        else:
-            shape = with_rings_of(estimate.shape, state.held.shape, RINGS)
-        return Estimate(shape, estimate.visibility, estimate.confidence)
+        return Estimate(with_lids(self.network, view.grey, estimate.shape), estimate.visibility, estimate.confidence)

@@ -7,8 +7,8 @@ import numpy as np
 
 from aamtrack.kernels.geometry import transform
 from aamtrack.stages.protocol import Estimate, FitState
-from aamtrack.stages.search import Diverged, Search
-from aamtrack.stages.view import View
+from aamtrack.stages.search import Search
+from aamtrack.stages.view import Diverged, View
 
 _TURNS = (1 + 0j, exp(0.25j), exp(-0.25j), 0.85 + 0j, 1.15 + 0j)
 

@@ -11,11 +11,7 @@ from aamtrack.model.aam import Level
 from aamtrack.model.combined import CombinedLevel
 from aamtrack.model.profiles import ProfileLevel
 from aamtrack.stages.protocol import Effort, Estimate, FitState
-from aamtrack.stages.view import View
-
-
-class Diverged(Exception):
-    """The shape has blown up or collapsed."""
+from aamtrack.stages.view import Diverged, View
 
 
 class Search(ABC):

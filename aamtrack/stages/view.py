@@ -3,12 +3,18 @@
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.errors import AamtrackError
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.warp import Warp
 from aamtrack.kernels.crop import crop
 from aamtrack.kernels.geometry import similarity, transform
 from aamtrack.kernels.sampling import sample
 from aamtrack.model.features import FeatureChoice, features_of
+
+
+class Diverged(AamtrackError):
+    def __init__(self, message: str = "the shape has blown up or collapsed") -> None:
+        super().__init__(message)
 
 
 class View:
@@ -24,6 +30,8 @@ class View:
     ) -> None:
         self.canvas, self.shape, self.pixel_aspect = canvas, shape, pixel_aspect
         self.turn, self.shift = similarity(canvas.reference, shape)
+        if not 1e-6 < abs(self.turn) < 1e6:
+            raise Diverged
         compute, self.stride = features_of(features)
         self.grey = crop(image, self.turn, self.shift, canvas.width, canvas.height, pixel_aspect)
         self.features = compute(self.grey)

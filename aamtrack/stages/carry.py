@@ -1,0 +1,59 @@
+"""Lucas-Kanade from the key frame to this one, which spares the other stages the frames that change little."""
+
+import numpy as np
+
+from aamtrack.geometry.scheme import Scheme
+from aamtrack.kernels.alignment import align_patches
+from aamtrack.stages.lucas_kanade import LucasKanade
+from aamtrack.stages.protocol import Change, Estimate, FitState
+from aamtrack.stages.view import View
+
+_GROUPS = ("right eye", "left eye", "lips", "jaw", "brow", "nose")  # of the scheme's parts, by the end of their names
+_SURE = 0.99  # only a confidence above this is kept
+_LIFE = (10, 10, 6)  # of a key frame, in frames, for each effort
+# The mean squared differences of patches that count as a change: of an eye, the lips, another part and the whole.
+_LIMITS = ((0.2, 0.25, 0.4, 0.8), (0.2, 0.25, 0.4, 0.8), (0.1, 0.12, 0.3, 0.8))
+
+
+class Carry:
+    """Aligns the patches with the key frame's. What still differs decides which of the other stages run."""
+
+    def __init__(self, solver: LucasKanade, scheme: Scheme) -> None:
+        self.canvas, self.features = solver.canvas, solver.features
+        self.offsets, self._basis = solver.level.warp.offsets, solver.basis
+        self.groups = np.zeros(len(self.canvas.reference), np.int64)
+        for name, landmarks in scheme.parts:
+            self.groups[list(landmarks)] = next(i for i, group in enumerate(_GROUPS) if group in name)
+
+    def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
+        key, shape, state.change = state.key, estimate.shape, Change.WHOLE
+        if key is None:
+            state.carried = shape
+            return estimate
+        state.carried, differences = align_patches(
+            view.features, view.stride, shape, self.offsets, *key[:3], self._basis, self.groups
+        )
+        state.age += 1
+        if state.age < _LIFE[state.effort] and key.confidence > _SURE:
+            (right, left, lips, *others), (eye, lip, other, whole) = differences.tolist(), _LIMITS[state.effort]
+            if max(right, left, lips, *others) < whole:
+                state.change = _CHANGES[max(right, left) > eye][lips > lip or max(others) > other]
+        return Estimate(state.carried, key.visibility, key.confidence)
+
+
+_CHANGES = ((Change.NONE, Change.SHAPE), (Change.LIDS, Change.WHOLE))
+
+
+class RenewChanged:
+    """Keeps the moves of the landmarks that have changed, the eyes' or the others', and renews their key patches."""
+
+    def __init__(self, carry: Carry) -> None:
+        self.canvas, self.features, self._offsets = carry.canvas, carry.features, carry.offsets
+        self._changed = {Change.LIDS: carry.groups[:, None] < 2, Change.SHAPE: carry.groups[:, None] >= 2}
+
+    def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
+        assert state.key is not None
+        changed = self._changed[state.change]
+        shape, sites = np.where(changed, estimate.shape, state.carried), np.flatnonzero(changed)
+        state.key.patches[sites] = view.patches(shape[sites], self._offsets)
+        return Estimate(shape, estimate.visibility, estimate.confidence)
