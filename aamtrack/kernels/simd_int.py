@@ -1,5 +1,6 @@
 """Sixteen int32 sums of int16 products, which a CPU makes twice as fast as float32 ones. See `simd`."""
 
+import platform
 from typing import Any
 
 from llvmlite import ir
@@ -11,6 +12,7 @@ from aamtrack.kernels.simd import Vector, intrinsic, pointer
 _INT = ir.IntType(32)
 _SUMS, _WIDE = ir.VectorType(_INT, 16), ir.VectorType(_INT, 32)
 _LARGEST = 32767.0
+WIDENING = platform.machine().lower() in ("arm64", "aarch64")
 
 
 class Sums(types.Type):
@@ -40,9 +42,16 @@ def add_pairs(_: Any, sums: Any, weights: Any, at: Any, values: Any, index: Any)
         return None
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        # LLVM knows this pattern, and makes one or two instructions of it.
         factors = builder.load(pointer(context, builder, signature.args[1:], given[1:], 32), align=1)
         pair = builder.load(pointer(context, builder, signature.args[3:], given[3:], 2), align=1)
+        if WIDENING:  # NEON multiplies by one lane, widens and adds in one instruction
+            result = given[0]
+            for i in range(2):
+                halves = builder.shuffle_vector(factors, factors, _SUMS(list(range(i, 32, 2))))
+                value = builder.shuffle_vector(pair, pair, _SUMS([i] * 16))
+                result = builder.add(result, builder.mul(builder.sext(halves, _SUMS), builder.sext(value, _SUMS)))
+            return result
+        # On x86, LLVM makes one or two instructions of this pattern.
         pairs = builder.shuffle_vector(pair, pair, _WIDE([0, 1] * 16))
         products = builder.mul(builder.sext(factors, _WIDE), builder.sext(pairs, _WIDE))
         even, odd = (builder.shuffle_vector(products, products, _SUMS(list(range(i, 32, 2)))) for i in range(2))
