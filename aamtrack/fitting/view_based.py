@@ -11,7 +11,7 @@ from aamtrack.fitting.schedules import Schedule
 from aamtrack.geometry.face68 import turn_of
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
-from aamtrack.stages.protocol import FitState
+from aamtrack.stages.protocol import Change, FitState
 
 # As `turn_of` measures: where a track enters the turned view (about 34 degrees) and leaves it (about 26).
 _ENTER, _LEAVE = 0.64, 0.52
@@ -41,7 +41,7 @@ class ViewBasedDriver(Driver):
         if state.seam is not None:
             start = start - state.seam
         found = self._run(schedule, image, start, state, aspect)
-        if not state.calm:
+        if state.change is Change.WHOLE:
             found = self._better_view(schedule, image, start, found, state, aspect)
         if state.seam is None:
             return found
