@@ -5,6 +5,7 @@ the key is the source of the kernel's module and of all that it imports, the lib
 """
 
 import hashlib
+import io
 import logging
 import os
 import pickle
@@ -17,11 +18,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import llvmlite
+import llvmlite.binding
 import numba
 import numpy as np
 from numba.core import caching, event, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^(?:from|import) (aamtrack[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
@@ -42,8 +43,8 @@ class KernelCache(caching.FunctionCache):
             return None
         if content[:4] != _checksum(content[4:]):
             return None
-        rtsys.initialize(context)  # all that compiled code needs; Numba would load its whole compiler, and SciPy
-        return self._impl.rebuild(context, pickle.loads(content[4:]))
+        _link_runtime()
+        return self._impl.rebuild(context, _Unpickler(io.BytesIO(content[4:])).load())
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not self._impl.check_cachable(compiled):
@@ -64,6 +65,23 @@ class KernelCache(caching.FunctionCache):
     def path(self, signature: Any, codegen: Any) -> Path:
         variant = _digest([signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK])
         return Path(self.cache_path, f"{self._name}.{self._version}.{variant}.nbc")
+
+
+class _Unpickler(pickle.Unpickler):
+    """Compiled code names the Numba modules that it came from. It never reads them, and they are slow to import."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name == "_rebuild_env":
+            return lambda home, *rest: found(home if home in sys.modules else __name__, *rest)
+        return found
+
+
+@cache
+def _link_runtime() -> None:
+    """Numba's allocator is all that compiled code needs. Numba's own loader starts the compiler, and imports SciPy."""
+    for name, address in _nrt_python.c_helpers.items():
+        llvmlite.binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 @cache
