@@ -19,7 +19,7 @@ from aamtrack.sources.container import local_url
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICKS = 120_000  # a second; the frames of every common rate, 29.97 included, fall on whole ticks
 # No B-frames and no look-ahead: they would double the time and the memory, for a file a third smaller.
-_X264 = {"preset": "superfast", "crf": "22", "bf": "0", "x264-params": "sync-lookahead=0"}
+X264 = {"preset": "superfast", "crf": "22", "bf": "0", "x264-params": "sync-lookahead=0"}
 _BT709, _BT601, _LIMITED_RANGE = 1, 6, 1
 
 
@@ -43,7 +43,7 @@ class VideoWriter:
         *,
         sound: tuple[Path, float] | None = None,
         threads: int | None = None,
-        encoder: dict[str, str] = _X264,
+        encoder: dict[str, str] = X264,
     ) -> None:
         check_video_name(path)
         self._path, self._rate, self._pixel_aspect = Path(path), rate, pixel_aspect

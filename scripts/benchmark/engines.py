@@ -1,4 +1,4 @@
-"""Time one tracker on one video, in whichever environment has it, and print the result as JSON.
+"""Time one tracker on videos or photos, in whichever environment has it, and print the result as JSON.
 
 This file imports nothing of aamtrack's unless asked to run it, so that the peers' environments can run it too.
 """
@@ -16,6 +16,7 @@ import numpy as np
 
 # The corners of the eyes and mouth: the points that the 68 landmarks and MediaPipe's mesh have in common.
 CORNERS, MESH_CORNERS = [36, 39, 42, 45, 48, 54], [33, 133, 362, 263, 61, 291]
+MEASURES = "pose eye_opening mouth_opening visibility gaze irises blendshapes action_units landmarks_3d".split()  # noqa: SIM905
 
 
 def aamtrack_engine(faces, **options):
@@ -23,6 +24,20 @@ def aamtrack_engine(faces, **options):
 
     tracker = aamtrack.Tracker(max_faces=faces, **options)
     return tracker.update, lambda found, image: [face.landmarks[CORNERS] for face in found]
+
+
+def measures_engine(faces):
+    """Reads every measure of each face."""
+    track, corners = aamtrack_engine(faces)
+
+    def read(image, timestamp):
+        found = track(image, timestamp)
+        for face in found:
+            for name in MEASURES:
+                getattr(face, name)
+        return found
+
+    return read, corners
 
 
 def overlay_engine(faces):
@@ -38,16 +53,34 @@ def overlay_engine(faces):
     return draw, corners, track
 
 
-def mediapipe_engine(faces):
+def mediapipe_engine(faces, still=False):
     import mediapipe
 
-    mesh = mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=faces or 3)
+    mesh = mediapipe.solutions.face_mesh.FaceMesh(still, faces or 3)
 
     def corners(found, image):
         points = [[(face.landmark[i].x, face.landmark[i].y) for i in MESH_CORNERS] for face in found or []]
         return [np.array(face) * image.shape[1::-1] - 0.5 for face in points]
 
     return lambda image, _: mesh.process(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).multi_face_landmarks, corners
+
+
+def landmarker_engine(faces, task):
+    import mediapipe
+    from mediapipe.tasks.python import BaseOptions, vision
+
+    options = vision.FaceLandmarkerOptions(BaseOptions(task), vision.RunningMode.VIDEO, faces or 3)
+    options.output_face_blendshapes = options.output_facial_transformation_matrixes = True
+    landmarker, frames = vision.FaceLandmarker.create_from_options(options), count()
+
+    def detect(image, _):
+        rgb = mediapipe.Image(mediapipe.ImageFormat.SRGB, cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+        return landmarker.detect_for_video(rgb, 33 * next(frames)).face_landmarks
+
+    def corners(found, image):
+        return [np.array([(face[i].x, face[i].y) for i in MESH_CORNERS]) * image.shape[1::-1] - 0.5 for face in found]
+
+    return detect, corners
 
 
 def dlib_engine(faces):
@@ -68,7 +101,7 @@ def dlib_engine(faces):
     return lambda _, ready: [predict(ready[0], box) for box in ready[1]], corners, prepare
 
 
-ENGINES = {"aamtrack": aamtrack_engine, "overlay": overlay_engine, "mediapipe": mediapipe_engine, "dlib": dlib_engine}
+ENGINES = {name.removesuffix("_engine"): engine for name, engine in globals().items() if name.endswith("_engine")}
 
 
 def to_4k(image, how):
@@ -118,5 +151,15 @@ def run(engine, video, faces=1, four_k=None, ready=False, score=True, **options)
     return {"ms": 1000 * spent / frames, **found}
 
 
+def run_all(engine, paths, **settings):
+    """The means over videos, each with a new tracker. Photos share one, and give the number of faces."""
+    if paths[0].endswith(".jpg"):
+        find = ENGINES[engine](**settings, still=True)[0]
+        return {"faces": sum(len(find(cv2.imread(path), 0) or []) for path in paths)}
+    runs = [run(engine, path, **settings) for path in paths]
+    means = {key: float(np.mean([r[key] for r in runs if key in r])) for key in {key for r in runs for key in r}}
+    return means | {"found": float(np.mean([r.get("found", 0) for r in runs]))}
+
+
 if __name__ == "__main__":
-    print(json.dumps(run(**json.loads(sys.argv[1]))))
+    print(json.dumps(run_all(**json.loads(sys.argv[1]))))

@@ -4,6 +4,7 @@ docs/performance.md says how to install the peers. Run it alone on the machine.
 """
 
 import argparse
+import csv
 import json
 import os
 import shutil
@@ -12,12 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import cv2
 
-from aamtrack.outputs.video_writer import VideoWriter
+from aamtrack.datasets import read_shape
+from aamtrack.geometry.shape import size
+from aamtrack.outputs.video_writer import X264, VideoWriter
 from aamtrack.sources.video import VideoFile
 
 ENGINES = Path(__file__).with_name("engines.py")
@@ -27,6 +31,13 @@ stream = (file := av.open(sys.argv[1])).streams.video[0]
 stream.thread_type = "AUTO"
 for frame in file.decode(stream): pass"""
 ONE_CORE = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}  # for the rows in ms; the peers use what the CPU has
+PLAIN = "--columns", "pose,openings"  # what Face Mesh's points can give
+LARGE_PHOTOS = 20
+
+
+def videos_in(folder):
+    return [path for path in sorted(folder.iterdir()) if path.suffix != ".gz"]
 
 
 def process(command, first_row=False, **environment):
@@ -52,18 +63,21 @@ def accuracy(**results):
 
 
 class Benchmark:
-    def __init__(self, data, pythons, work, repeats):
-        self.data, self.pythons, self.work, self.repeats = data, pythons, work, repeats
+    def __init__(self, data, pythons, task, work, repeats):
+        self.data, self.pythons, self.task, self.work, self.repeats = data, pythons, task, work, repeats
+        self.talk = data / "scenes/fgnet_talking_face.mp4"
         self.webcam, self.hd = data / "clips/webcam_frontal.avi", data / "clips/hd_720p_turns.mp4"
 
-    def command(self, engine, video, **settings):
-        python = self.pythons.get(engine, sys.executable)
-        return [python, ENGINES, json.dumps({"engine": engine, "video": str(video), **settings})]
+    def command(self, engine, *paths, **settings):
+        settings |= {"engine": engine, "paths": list(map(str, paths))} | (
+            {"task": self.task} if engine == "landmarker" else {}
+        )
+        return [self.pythons.get(engine, sys.executable), ENGINES, json.dumps(settings)]
 
     def engines(self, *commands):
         """Each command's median run on one core. They take turns, so that noise falls on all alike."""
-        once = [[*ONE_CORE, *command] for command in commands]
-        runs = [[json.loads(subprocess.check_output(c, stderr=subprocess.DEVNULL)) for c in once] for _ in self.repeats]
+        once = partial(subprocess.check_output, stderr=subprocess.DEVNULL, env=os.environ | AVX2)
+        runs = [[json.loads(once([*ONE_CORE, *command])) for command in commands] for _ in self.repeats]
         return [sorted(results, key=lambda r: r["ms"])[len(results) // 2] for results in zip(*runs, strict=True)]
 
     def seconds(self, *commands, **options):
@@ -73,46 +87,50 @@ class Benchmark:
     def track(self, video, *options):
         return [*AAMTRACK, "track", video, "--csv", self.work / "tracks.csv", *options]
 
-    def made(self, source, width, height, frames):
+    def made(self, source, width, height, frames, rate=30):
         """`source` scaled and padded to a size, and played back and forth for a number of frames, in H.264."""
         path = self.work / f"{source.stem}_{height}_{frames}.mp4"
         if not path.exists():
             images = [picture.bgr for picture in islice(VideoFile(source), 300)]
             images += images[::-1]
-            with VideoWriter(path, 30) as video:
+            with VideoWriter(path, rate) as video:
                 for index in range(frames):
-                    image = images[index % len(images)]
+                    image = images[index * 30 // rate % len(images)]
                     image = cv2.resize(image, (min(image.shape[1] * height // len(image) // 2 * 2, width), height))
                     side = (width - image.shape[1]) // 2
-                    video.write(cv2.copyMakeBorder(image, 0, 0, side, side, cv2.BORDER_REFLECT), index / 30)
+                    video.write(cv2.copyMakeBorder(image, 0, 0, side, side, cv2.BORDER_REFLECT), index / rate)
         return path
 
     def one_face(self):
-        for name, video in (("640x480", self.webcam), ("720p", self.hd)):
-            ours, quick, mesh, dlib = self.engines(
-                self.command("aamtrack", video),
-                self.command("aamtrack", video, fitter="project-out"),
-                self.command("mediapipe", video),
-                self.command("dlib", video),
-            )
-            result = f"{ours['ms']:.3f} ms: {mesh['ms'] / ours['ms']:.1f}x MediaPipe ({mesh['ms']:.2f} ms), "
-            result += f"{dlib['ms'] / ours['ms']:.1f}x dlib's predictor ({dlib['ms']:.2f} ms)"
-            report(f"one face, {name}", result, "6x; 1x", accuracy(aamtrack=ours, MediaPipe=mesh, dlib=dlib))
-            result = f"{quick['ms']:.3f} ms: {mesh['ms'] / quick['ms']:.1f}x MediaPipe"
-            report("the same, project-out", result, "10x", accuracy(aamtrack=quick))
+        several = "multi_three_faces", "ytc_0244_second_face_enters"
+        clips = [path for path in videos_in(self.data / "clips") if path.stem not in several]
+        ours, quick, read, mesh, landmarker = self.engines(
+            self.command("aamtrack", *clips),
+            self.command("aamtrack", *clips, effort="quick"),
+            self.command("measures", *clips),
+            self.command("mediapipe", *clips),
+            self.command("landmarker", *clips),
+        )
+        for path, own, name, peer, target in (
+            (f"one face, the mean of {len(clips)} clips", ours, "Face Mesh", mesh, "10x"),
+            ("the same, `effort` quick", quick, "Face Mesh", mesh, ""),
+            ("the same, every measure read", read, "the Face Landmarker", landmarker, "15x"),
+        ):
+            result = f"{own['ms']:.3f} ms: {peer['ms'] / own['ms']:.1f}x {name} ({peer['ms']:.2f} ms)"
+            report(path, result, target, accuracy(aamtrack=own, MediaPipe=peer))
+
+    def webcam_face(self):
+        ours, mesh, dlib = self.engines(*(self.command(e, self.webcam) for e in ("aamtrack", "mediapipe", "dlib")))
+        result = f"{ours['ms']:.3f} ms: {mesh['ms'] / ours['ms']:.1f}x Face Mesh ({mesh['ms']:.2f} ms), "
+        result += f"{dlib['ms'] / ours['ms']:.1f}x dlib's predictor ({dlib['ms']:.2f} ms)"
+        report("one calm face, 640x480", result, "", accuracy(aamtrack=ours, MediaPipe=mesh, dlib=dlib))
 
     def motion(self):
         """The only references that no peer made."""
-        results = {}
-        for name, engine in (("aamtrack", "aamtrack"), ("MediaPipe", "mediapipe"), ("dlib", "dlib")):
-            commands = [[*ONE_CORE, *self.command(engine, video)] for video in sorted(self.data.glob("motion/*.mp4"))]
-            runs = [json.loads(subprocess.check_output(c, stderr=subprocess.DEVNULL)) for c in commands]
-            results[name] = {key: statistics.mean(r[key] for r in runs if key in r) for key in ("ms", "error")}
-            results[name]["found"] = statistics.mean(r.get("found", 0) for r in runs)
-        ours, mesh = results["aamtrack"]["ms"], results["MediaPipe"]["ms"]
-        report(
-            "one fast face, six-second clips", f"{ours:.3f} ms: {mesh / ours:.1f}x MediaPipe", "", accuracy(**results)
-        )
+        clips = videos_in(self.data / "motion")
+        ours, mesh = self.engines(*(self.command(engine, *clips) for engine in ("aamtrack", "mediapipe")))
+        result = f"{ours['ms']:.3f} ms: {mesh['ms'] / ours['ms']:.1f}x Face Mesh"
+        report("one fast face, six-second clips", result, "", accuracy(aamtrack=ours, MediaPipe=mesh))
 
     def four_k(self):
         ways = (None, "padded", "scaled")
@@ -125,19 +143,62 @@ class Benchmark:
     def three_faces(self):
         video = self.data / "clips/multi_three_faces.avi"
         ours, mesh = self.engines(*(self.command(engine, video, faces=None) for engine in ("aamtrack", "mediapipe")))
-        result = f"{ours['ms']:.2f} ms: {mesh['ms'] / ours['ms']:.1f}x MediaPipe ({mesh['ms']:.2f} ms)"
+        result = f"{ours['ms']:.2f} ms: {mesh['ms'] / ours['ms']:.1f}x Face Mesh ({mesh['ms']:.2f} ms)"
         report("three faces, scans included", result, "3x", accuracy(aamtrack=ours, MediaPipe=mesh))
 
     def overlay(self):
         ours, mesh = self.engines(self.command("overlay", self.hd), self.command("mediapipe", self.hd))
-        result = f"{ours['ms']:.2f} ms: {ours['ms'] / mesh['ms']:.2f} of MediaPipe's frame"
+        result = f"{ours['ms']:.2f} ms: {ours['ms'] / mesh['ms']:.2f} of Face Mesh's frame"
         report("drawing the overlay, 720p", result, "0.5 at most")
 
     def long_file(self):
-        video = self.data / "scenes/fgnet_talking_face.mp4"
-        ours, mesh = self.seconds(self.track(video), self.command("mediapipe", video, score=False))
-        result = f"{ours:.2f} s: {mesh / ours:.1f}x an OpenCV and MediaPipe loop ({mesh:.1f} s)"
-        report("`track`, 4,800 frames, whole process", result, "4x")
+        loops = (self.command(engine, self.talk, score=False) for engine in ("mediapipe", "landmarker"))
+        plain, full, mesh, landmarker = self.seconds(self.track(self.talk, *PLAIN), self.track(self.talk), *loops)
+        report("`track`, 4,800 frames", f"{plain:.2f} s: {mesh / plain:.1f}x a Face Mesh loop ({mesh:.1f} s)", "6x")
+        result = f"{full:.2f} s: {landmarker / full:.1f}x a Face Landmarker loop ({landmarker:.1f} s)"
+        report("the same, default columns", result, "10x")
+
+    def wild(self):
+        folder = self.data / "wild"
+        command = [*AAMTRACK, "track", folder, "--out-dir", self.work / "wild", "--jobs", 1, *PLAIN]
+        ours, mesh = self.seconds(command, self.command("mediapipe", *videos_in(folder), faces=6, score=False))
+        report("`track --jobs 1`, edited footage", f"{ours:.2f} s: {mesh / ours:.1f}x Face Mesh ({mesh:.1f} s)", "3x")
+
+    def photos(self):
+        for path, folder, target in (
+            ("`fit`, 300 photos at any yaw", self.data / "faces/turned", "1.5x"),
+            (f"`fit`, {LARGE_PHOTOS} photos of 12 megapixels", self.large_photos(), "1x"),
+        ):
+            table, peer = self.work / "faces.csv", self.command("mediapipe", *sorted(folder.glob("*.jpg")), faces=6)
+            ours, mesh = self.seconds([*AAMTRACK, "fit", folder, "--csv", table, *PLAIN], peer)
+            with open(table, newline="", encoding="utf-8") as file:
+                found = sum(row["success"] == "1" for row in csv.DictReader(file))
+            theirs = json.loads(subprocess.check_output(peer, stderr=subprocess.DEVNULL))["faces"]
+            result = f"{ours:.2f} s: {mesh / ours:.2f}x Face Mesh ({mesh:.2f} s)"
+            report(path, result, target, f"aamtrack {found} faces; MediaPipe {theirs}")
+
+    def large_photos(self):
+        """Each has two faces, of about 900 and 55 pixels, before a wall of frames that have none."""
+        folder, labels = self.work / "large", sorted((self.data / "faces/common").rglob("*.pts"))
+        folder.mkdir(exist_ok=True)
+        tiles = [cv2.resize(picture.bgr, (1000, 750)) for picture in VideoFile(self.data / "scenes/no_face.mp4")]
+        for number in range(LARGE_PHOTOS):
+            rows = (cv2.hconcat([tiles[(number + 23 * y + 5 * x) % len(tiles)] for x in range(4)]) for y in range(4))
+            photo = cv2.vconcat(list(rows))
+            for label, face, left in zip(labels[20 * number :: 7], (900, 55), (200, 3400), strict=False):
+                zoom = face / size(read_shape(label))
+                image = cv2.resize(cv2.imread(str(label.with_suffix(".jpg"))), None, fx=zoom, fy=zoom)[:2800, :2800]
+                photo[100 : 100 + len(image), left : left + image.shape[1]] = image
+            cv2.imwrite(str(folder / f"{number}.jpg"), photo)
+        return folder
+
+    def overlay_video(self):
+        for name, video in (("4,800 frames", self.talk), ("a minute of 720p", self.made(self.hd, 1280, 720, 1800))):
+            settings = [part for key, value in X264.items() for part in (f"-{key}", value)]
+            transcode = ["ffmpeg", "-y", "-i", video, "-an", "-c:v", "libx264", *settings, self.work / "plain.mp4"]
+            ours, ffmpeg = self.seconds(self.track(video, "--video", self.work / "overlay.mp4"), transcode)
+            result = f"{ours:.2f} s: {ours / ffmpeg:.2f}x FFmpeg's transcoding ({ffmpeg:.2f} s)"
+            report(f"`--video`, {name}", result, "1.3x at most")
 
     def full_hd(self):
         video = self.made(self.hd, 1920, 1080, 5400)
@@ -146,14 +207,17 @@ class Benchmark:
         report("`track --max-faces 1`, 3 minutes of 1080p", result, "1.3x at most")
 
     def no_face(self):
-        (ours,) = self.seconds(self.track(self.made(self.data / "scenes/no_face.mp4", 1280, 720, 1800)))
-        report("`track`, a minute of 720p with no face", f"{ours:.2f} s: {60 / ours:.1f}x real time", "5x")
+        empty = self.data / "scenes/no_face.mp4"
+        (ours,) = self.seconds(self.track(self.made(empty, 1920, 1080, 1800)))
+        report("`track`, a minute of 1080p with no face", f"{ours:.2f} s: {60 / ours:.1f}x real time", "10x")
+        (ours,) = self.seconds(self.track(self.made(empty, 1920, 1080, 200, rate=1)))
+        report("the same as a time-lapse at 1 fps", f"{ours / 200:.3f} s a frame", "0.05 s")
 
     def jobs(self):
         folder = self.work / "videos"
         folder.mkdir(exist_ok=True)
         for copy in range(3):
-            for video in (path for path in (self.data / "clips").iterdir() if path.suffix != ".gz"):
+            for video in videos_in(self.data / "clips"):
                 shutil.copyfile(video, folder / f"{copy}_{video.name}")
         command = [*AAMTRACK, "track", folder, "--out-dir", self.work / "tracks", "--jobs"]
         one, two = self.seconds([*ONE_CORE, *command, 1], [*command, 2])
@@ -163,24 +227,25 @@ class Benchmark:
         command = [*AAMTRACK, "track", self.webcam, "--csv", "-"]
         report("start to first row", f"{self.seconds(command, first_row=True)[0]:.2f} s", "1.5 s")
         with tempfile.TemporaryDirectory() as empty:
-            report("the same, compiling", f"{process(command, True, NUMBA_CACHE_DIR=empty)[0]:.1f} s", "25 s")
+            report("the same, compiling", f"{process(command, True, NUMBA_CACHE_DIR=empty)[0]:.1f} s", "12 s")
         report("`aamtrack --help`", f"{self.seconds([*AAMTRACK, '--help'])[0]:.2f} s", "0.3 s")
 
     def memory(self):
         plain, drawn = (process(self.track(self.hd, *more))[1] for more in ([], ["--video", self.work / "overlay.mp4"]))
         mesh = process(self.command("mediapipe", self.hd))[1]
-        result = f"{plain:.0f} MB: {plain / mesh:.2f}x MediaPipe's ({mesh:.0f} MB); {drawn:.0f} MB with `--video`"
+        result = f"{plain:.0f} MB: {plain / mesh:.2f}x Face Mesh's ({mesh:.0f} MB); {drawn:.0f} MB with `--video`"
         report("peak memory, 720p", result, "300 MB")
 
 
 # Memory goes first: a child's peak counts this process's size when it was started.
-ROWS = "memory one_face motion four_k three_faces overlay long_file full_hd no_face jobs start"
+ROWS = "memory one_face webcam_face motion four_k three_faces overlay long_file wild photos overlay_video full_hd no_face jobs start"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds clips, motion and scenes")
+    parser.add_argument("data", type=Path, help="the folder that holds clips, faces, motion, scenes and wild")
     parser.add_argument("--mediapipe", required=True, help="a Python that has MediaPipe")
+    parser.add_argument("--landmarker", required=True, help="MediaPipe's face_landmarker.task")
     parser.add_argument("--dlib", required=True, help="a Python that has dlib and its 68-point predictor")
     parser.add_argument("--only", nargs="+", choices=ROWS.split(), default=ROWS.split())
     parser.add_argument("--repeats", type=int, default=3)
@@ -189,8 +254,10 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         work = args.work or Path(temporary)
         work.mkdir(parents=True, exist_ok=True)
-        benchmark = Benchmark(args.data, {"mediapipe": args.mediapipe, "dlib": args.dlib}, work, range(args.repeats))
+        pythons = {"mediapipe": args.mediapipe, "landmarker": args.mediapipe, "dlib": args.dlib}
+        benchmark = Benchmark(args.data, pythons, args.landmarker, work, range(args.repeats))
         process(benchmark.track(benchmark.hd, "--video", work / "overlay.mp4", "--end", 1))  # compiles
+        process(benchmark.command("measures", benchmark.hd), **AVX2)
         print("| path | result | target | found / error |\n| --- | --- | --- | --- |")
         for row in args.only:
             getattr(benchmark, row)()
