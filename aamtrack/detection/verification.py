@@ -38,6 +38,7 @@ class Verifier:
     def __post_init__(self) -> None:
         outputs = len(self.network.layers[-1].layer.scales)
         fits = self.modes.shape[1:] == self.mean.shape == (68, 2) and len(self.modes) < outputs
+        fits = fits and np.abs(self.mean).max() < 2 and np.abs(self.modes).max() < 2
         if not fits or (self.network.field, self.network.channels) != (FIELD, 1):
             raise ValueError("the verifier's parts do not fit together")
 

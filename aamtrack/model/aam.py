@@ -18,7 +18,6 @@ from aamtrack.model.descent import Regressor
 from aamtrack.model.features import FeatureChoice
 from aamtrack.model.head import HeadModel
 from aamtrack.model.profiles import ProfileLevel
-from aamtrack.model.spotter import Spotter
 from aamtrack.model.texture import TextureModel
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.tags import stored_as
@@ -47,7 +46,6 @@ class Model:
     levels: tuple[Level, ...]  # coarse to fine; the combined AAM and the ASM have their own instead
     scheme: Scheme = field(default_factory=Scheme)  # with FACE68, the face detectors start it and it has measures
     cascade: Cascade | None = None
-    spotter: Spotter | None = None  # the default model's serves every face model
     texture: TextureModel | None = None
     head: HeadModel | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
@@ -56,7 +54,7 @@ class Model:
     combined: tuple[CombinedLevel, ...] = ()
     profiles: tuple[ProfileLevel, ...] = ()
     judge: ConfidenceModel | None = None  # a model with a cascade has its judge there
-    detector: Detector | None = None  # finds an object that is not a face
+    detector: Detector | None = None  # a face model without one borrows the bundled model's
     turned: "Model | None" = None  # of the same face turned to the picture's left, up to full profile
     expressions: PatchNetwork | None = None  # reads the blendshapes, on the tracking canvas of either view
 

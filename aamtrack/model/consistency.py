@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from aamtrack.detection.face_detector import FaceDetector
 from aamtrack.detection.objects import ObjectDetector
 from aamtrack.geometry.dense_warps import MeshWarp
 from aamtrack.geometry.reference_frame import ReferenceFrame
@@ -17,7 +18,6 @@ from aamtrack.model.blendshapes import NAMES
 from aamtrack.model.combined import POSE
 from aamtrack.model.features import CHANNELS
 from aamtrack.model.lids import LidNetwork
-from aamtrack.model.spotter import CELLS
 from aamtrack.model.window import WindowFilter
 from aamtrack.networks.layers import Layer
 from aamtrack.networks.patch import PatchNetwork
@@ -81,9 +81,7 @@ def check_model(model: Model) -> None:
         _check_network(expressions, points, len(NAMES))
         if turned and model.cascade and model.cascade.lids:
             _check_lids(model.cascade.lids, turned.levels[1].canvas, OUTPUTS)
-    if spotter := model.spotter:
-        _has(spotter.weights, CELLS, CELLS, CHANNELS["dsift"])
-        _has(spotter.hidden, spotter.weights.size + 1, len(spotter.output) - 1)
+    _require(model.is_face or not isinstance(model.detector, FaceDetector))
     if texture := model.texture:
         _has(texture.reference, points, 2)
         _has(texture.components, len(texture.steps), texture.mean.size)

@@ -18,8 +18,9 @@ _WINDOW, _PATCH, _STRIDE = 32, 8, 4  # pixels, of format 2's lid network
 def migrated_fields(node: dict[str, Any]) -> dict[str, Any]:
     """The stored model, with today's fields. Before format 4, a flag and the recipe's edges stood for the scheme."""
     fields = dict(node["fields"])
+    fields.pop("spotter", None)  # it pointed dlib at likely windows
     if "is_face" not in fields:
-        return node
+        return node | {"fields": fields}
     edges = fields["recipe"]["value"].get("edges", ())
     scheme = FACE68 if fields.pop("is_face")["value"] else Scheme(connections=tuple(map(tuple, edges)))
     return node | {"fields": fields | {"scheme": {"value": scheme}}}

@@ -18,7 +18,7 @@ import numpy as np
 
 from aamtrack.arrays import aligned
 from aamtrack.bundle import DEFAULT_MODEL
-from aamtrack.detection import face_detector as face_detector  # registers its tags
+from aamtrack.detection.protocol import Detector
 from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
 from aamtrack.model.aam import Model
@@ -84,6 +84,11 @@ def _with_function(model: Model, function: Callable[[Any], Any]) -> Model:
 
 def as_model(model: Model | str | Path | None) -> Model:
     return model if isinstance(model, Model) else load_model(model)
+
+
+def detector_of(model: Model) -> Detector | None:
+    """A face model without a detector borrows the bundled model's."""
+    return model.detector or (load_model().detector if model.is_face else None)
 
 
 @lru_cache(maxsize=2)

@@ -11,7 +11,6 @@ from aamtrack.results import Face, Frame, Picture
 from aamtrack.tracking.track import overlap
 from aamtrack.tracking.tracker import Tracker
 
-_WAIT = 1.8  # seconds between scans while somebody is in view
 _FEWEST_HELD, _USUAL_HELD, _MOST_HELD = 24, 50, 240  # frames
 _USUAL_PIXELS, _MOST_PIXELS = 46e6, 200e6  # in all the frames held
 
@@ -53,7 +52,7 @@ class _Run:
         tracker, held, depth = self._tracker, self._held, _depth(picture.grey.size)
         # Twice within the frames held, so that a face which one scan misses loses none of its frames.
         span = held[-1].clock - held[-1 - depth // 2].clock if len(held) > depth // 2 else math.inf
-        tracker.scans.interval = min(_WAIT, span)
+        tracker.scans.interval = span
         faces = tracker.update(picture.grey, picture.timestamp)
         known = held[-1].frame.faces if held else faces
         held.append(_Held(Frame(picture, faces), tracker.clock, tracker.shot))

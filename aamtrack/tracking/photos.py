@@ -1,24 +1,20 @@
 """Finding and fitting the faces in one photo."""
 
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from aamtrack.arrays import Image, Shape, checked_image
-from aamtrack.detection.faces import shape_in
-from aamtrack.detection.scans import largest_first, thorough
 from aamtrack.fitting.fitter import Fitter
 from aamtrack.fitting.result import Fit
 from aamtrack.fitting.settings import effort_named
 from aamtrack.geometry.shape import Box
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
-from aamtrack.model.storage import as_model
+from aamtrack.model.storage import as_model, detector_of
 from aamtrack.results import Face, Intrinsics
 from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.track import overlap
 
-_RESCANS = (1.5, 2.0)  # dlib can miss a face between two of its scales, and find it at others
 _fitter = lru_cache(maxsize=2)(Fitter)
 
 
@@ -53,18 +49,9 @@ def find_fits(
     fitter: Fitter, image: Image, min_size: float, most: int | None = None, effort: int = 2, first: Shape | None = None
 ) -> list[Fit]:
     """The successful fits from the detector's starts, or from `first` alone."""
-    model, fits = fitter.model, list[Fit]()
-
-    def boxes() -> Iterator[Box]:
-        yield from largest_first(image, min_size) if most else thorough(image, min_size, 1.0)
-        for larger in _RESCANS:
-            if not fits:
-                yield from thorough(image, larger * min_size, 1.0)
-
-    def starts() -> Iterable[Shape]:
-        return model.detector.starts(image, 1.0, min_size) if model.detector else (shape_in(model, b) for b in boxes())
-
-    for start in starts() if first is None else [first]:
+    detector, fits = detector_of(fitter.model), list[Fit]()
+    starts = [first] if first is not None else detector.starts(image, 1.0, min_size) if detector else []
+    for start in starts:
         fit = fitter.fit(image, start, effort=effort)
         if fit.confidence >= SUCCESS and not any(overlap(fit.shape, other.shape) for other in fits):
             fits.append(fit)

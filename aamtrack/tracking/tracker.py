@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Image, Shape, check_size, checked_image
-from aamtrack.detection.faces import detector
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting.settings import effort_named
 from aamtrack.fitting.view_based import driver_for
@@ -209,6 +208,4 @@ class Tracker:
             shots.number(image, 0.0)
             self.manager.driver.warm_up(image, start)
         Smoother(start, self.model.scheme)(start, _USUAL_STEP)
-        if self._is_face and (scan := ScanSchedule(self.model, 40, 1.0).take(0.0, [], [])):
-            list(scan(pixels))
-            detector()
+        self.scans.warm_up(pixels)

@@ -33,10 +33,9 @@ def test_slow_motion_is_scanned_often_enough_to_reach_back(astronaut):
     assert ids(frame.faces for frame in track_pictures(pictures, aamtrack.Tracker())) == [[0]] * 30 + [[0, 1]] * 570
 
 
-def test_a_face_that_the_spotter_misses_is_still_found(astronaut):
-    model = aamtrack.load_model()
-    blind = replace(model, spotter=replace(model.spotter, least=np.inf))
-    assert ids(as_camera([paste(backdrop(), astronaut, 0, 240, 180)], model=blind)) == [[0]]
+def test_a_face_model_without_a_detector_borrows_one(astronaut):
+    model = replace(aamtrack.load_model(), detector=None)
+    assert ids(as_camera([paste(backdrop(), astronaut, 0, 240, 180)], model=model)) == [[0]]
 
 
 def test_min_face_sets_the_size(astronaut):
