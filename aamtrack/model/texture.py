@@ -12,7 +12,7 @@ from aamtrack.kernels.synthesis import add_rows, dot_rows, warp_triangles
 from aamtrack.tags import stored_as
 
 LIGHTING = ("brightness", "warmth", "tint", "contrast")  # the first components; the principal ones follow
-_FEATHER = 0.14  # of the way from the mesh's edge to its middle
+_FEATHER = 0.07  # of the way from the mesh's edge to its middle; twice this where the mesh has room to spare
 _OPAQUE = np.empty((0, 0), np.uint8)
 
 
@@ -43,7 +43,8 @@ class TextureModel:
         """It fades to nothing toward the mesh's edge."""
         depth = cv2.distanceTransform(np.pad(self.inside, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
         smooth = np.minimum(depth, cv2.blur(depth, (3, 3)))
-        ramp = np.clip((smooth - 1) / (_FEATHER * depth.max()), 0, 1) if depth.max() > 2 else depth > 0
+        width = _FEATHER * depth.max() * (1 if self.extension is None else 2)
+        ramp = np.clip((smooth - 1) / width, 0, 1) if depth.max() > 2 else depth > 0
         return np.asarray(255 * np.sin(ramp * np.pi / 2) ** 2 + 0.5, np.uint8)
 
     @cached_property
