@@ -22,6 +22,7 @@ _FAR = 0.06  # in object sizes: a longer move is made again, from the coarsest s
 _TEMPLATE_MODES = 6  # with more, the template's memory holds back lids and lips
 _VIDEO_PRIOR, _PHOTO_PRIOR = 25.0, 60.0  # hold Lucas-Kanade near the shape that descent found
 _ROBUST = 2.0
+_ROUGH_MODES, _LOOSE_PRIOR = 12, 20.0  # for video without descent: the coarsest scale's modes, and the outer scales' prior
 
 
 class Step(NamedTuple):
@@ -106,9 +107,12 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
             Step(anchored(-1, _PHOTO_PRIOR, iterations=1)),
         ]
     else:
-        near, last = solvers[1], [Step(solvers[-1]), Step(confidence)]
-        first = far = [Step(solvers[0]), Step(solvers[0]), Step(solvers[1])]
-        photo = [Step(solver) for solver in solvers]
+        widest = replace(levels[0], n_shape=min(_ROUGH_MODES, len(model.shape.variances)))
+        rough = LucasKanade(model.shape, widest, rule, direction, _LOOSE_PRIOR)
+        finest = LucasKanade(model.shape, replace(levels[-1], iterations=6), rule, direction, _LOOSE_PRIOR)
+        near, last = solvers[1], [Step(finest), Step(confidence)]
+        first = far = [Step(MultiStart(rough)), Step(rough), Step(solvers[1])]
+        photo = [Step(MultiStart(solvers[0])), *map(Step, solvers[1:])]
 
     own = anchored(1, _VIDEO_PRIOR, _ROBUST, n_shape=_TEMPLATE_MODES)
     lids = [Step(Eyelids(model.cascade.lids, own.canvas), crop=False)] if model.cascade.lids else []
