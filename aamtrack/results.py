@@ -15,7 +15,7 @@ from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import bounds
 from aamtrack.measures import action_units, blendshapes, crop, expression, gaze, openings, visibility
 from aamtrack.measures.memory import History, Memory
-from aamtrack.measures.observation import Observation, Reading, steadied
+from aamtrack.measures.observation import Observation, Reading, steady_blendshapes, steady_eyes
 from aamtrack.model.aam import Model
 from aamtrack.model.adaptive_texture import redraw_person
 from aamtrack.model.head import HeadFit
@@ -123,15 +123,16 @@ class Face:
         return visibility.parts_in_view(self._visibility)
 
     @cached_property
-    def _signals(self) -> Floats | None:
-        return steadied(self._history.recent) if self.reading and self._history else None
+    def _eyes(self) -> Floats | None:
+        return steady_eyes(self._history.recent) if self.reading and self._history else None
 
     @cached_property
     def _expression(self) -> tuple[Floats, Floats, Floats] | None:
         """The expression's features, those of the person at rest, and the action units of each side."""
-        if self._signals is None or self._head is None or self._history is None:
+        if self.reading is None or self._head is None or self._history is None:
             return None
-        values, rest = expression.features(self._signals, self._head.frontal), self._history.rest
+        values = expression.features(steady_blendshapes(self._history.recent), self._head.frontal)
+        rest = self._history.rest
         return values, rest, action_units.action_units(values, rest, self._shown)
 
     @property
@@ -162,9 +163,9 @@ class Face:
     @cached_property
     def gaze(self) -> Floats | None:
         """(2, 3) each eye's direction, of length 1, in the camera's axes. NaN for an eye that is shut."""
-        if self._signals is None or self.eye_opening is None:
+        if self._eyes is None or self.eye_opening is None:
             return None
-        return gaze.gaze(self._seen, self._signals, self.eye_opening)
+        return gaze.gaze(self._seen, self._eyes, self.eye_opening)
 
     @property
     def gaze_angles(self) -> tuple[float, float] | None:
@@ -174,9 +175,9 @@ class Face:
     @cached_property
     def irises(self) -> Floats | None:
         """(2, 2) each iris's centre, in pixels. NaN for an eye that is shut."""
-        if self._signals is None or self.eye_opening is None:
+        if self._eyes is None or self.eye_opening is None:
             return None
-        return gaze.irises(self._seen, self._signals, self.eye_opening)
+        return gaze.irises(self._seen, self._eyes, self.eye_opening)
 
     @cached_property
     def blendshapes(self) -> dict[str, float] | None:

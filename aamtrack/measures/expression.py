@@ -6,7 +6,6 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.geometry.face68 import MIRRORED
-from aamtrack.measures.observation import BLENDSHAPES
 from aamtrack.measures.visibility import BROWS, LEFT_BROW, LEFT_EYE, MOUTH, NOSE, RIGHT_BROW, RIGHT_EYE
 
 SIDES = ("Right", "Left")
@@ -118,14 +117,14 @@ _EFFORT = np.array(
 ) / _CALM  # fmt: skip
 
 
-def features(signals: Floats, frontal: Floats) -> Floats:
-    """The FEATURES, from an observation's signals and its (68, 3) landmarks in the head's axes."""
-    return np.concatenate([signals[BLENDSHAPES], _ROWS.dot(frontal.ravel())])
+def features(blendshapes: Floats, frontal: Floats) -> Floats:
+    """The FEATURES, from a reading's blendshapes and the (68, 3) landmarks in the head's axes."""
+    return np.concatenate([blendshapes, _ROWS.dot(frontal.ravel())])
 
 
 def rest_evidence(values: Floats, shown: Floats, yaw: float) -> Floats:
     """One view's features less the usual rest, and each one's weight: high in a calm part that faces the camera."""
-    effort = values[BLENDSHAPES].dot(_EFFORT) + (yaw / 0.4) ** 2
+    effort = values[: len(READ)].dot(_EFFORT) + (yaw / 0.4) ** 2
     evidence = np.array([values - USUAL_REST, np.exp(-effort)[_IS_UPPER.astype(int)] * shown[PARTS]])
     return evidence if np.isfinite(evidence.sum()) else np.zeros_like(evidence)
 

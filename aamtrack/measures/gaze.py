@@ -16,16 +16,16 @@ COLUMNS = {
 _SHUT = 0.13  # an eye's gap over its width
 
 
-def gaze(seen: Observation, signals: Floats, openings: tuple[float, float]) -> Floats:
+def gaze(seen: Observation, eyes: Floats, openings: tuple[float, float]) -> Floats:
     """(2, 3) unit vectors in the camera's axes."""
-    vectors = signals[GAZE].reshape(2, 3).copy()
+    vectors = eyes[GAZE].reshape(2, 3).copy()
     aim_eyes(seen.landmarks, seen.intrinsics.pinhole, vectors)
     return _of_open_eyes(vectors, openings)
 
 
-def irises(seen: Observation, signals: Floats, openings: tuple[float, float]) -> Floats:
+def irises(seen: Observation, eyes: Floats, openings: tuple[float, float]) -> Floats:
     """(2, 2) pixels."""
-    places = signals[IRISES].copy()
+    places = eyes[IRISES].copy()
     eye_offsets(seen.landmarks, places, True)
     return _of_open_eyes(places.reshape(2, 2), openings)
 

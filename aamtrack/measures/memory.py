@@ -38,7 +38,7 @@ class Keyframe:
     def rest_evidence(self) -> Floats:
         seen, fit = self._seen, self._fit
         shown = parts_in_view(visibility(seen, in_frame(seen), fit.yaw))
-        return rest_evidence(features(seen.signals, fit.frontal), shown, fit.yaw)
+        return rest_evidence(features(seen.blendshapes[:-1], fit.frontal), shown, fit.yaw)
 
 
 class Person:

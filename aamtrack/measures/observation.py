@@ -12,9 +12,8 @@ from aamtrack.geometry.camera import Intrinsics
 from aamtrack.kernels.measures import eye_offsets, steady
 from aamtrack.model.aam import Model
 
-# The parts of a row of `Observation.signals`, and the noise in each.
-BLENDSHAPES, GAZE, IRISES = slice(0, 51), slice(51, 57), slice(57, 61)
-_NOISE = np.array([0.05] * 51 + [0.04] * 6 + [0.008] * 4)
+GAZE, IRISES = slice(0, 6), slice(6, 10)  # in `Observation.eyes`
+_BLENDSHAPE_NOISE, _EYE_NOISE = np.full(51, 0.05), np.array([0.04] * 6 + [0.008] * 4)
 _FADE = 0.1  # seconds
 
 
@@ -42,21 +41,35 @@ class Observation:
     intrinsics: Intrinsics
 
     @cached_property
-    def signals(self) -> Floats:
-        """The reading as one row, with the irises as offsets from their eyes, and then the timestamp."""
-        row = np.full(IRISES.stop + 1, np.nan)
-        if reading := self.reading:
-            row[BLENDSHAPES], row[GAZE], row[IRISES] = reading.blendshapes, reading.gaze.ravel(), reading.irises.ravel()
-            eye_offsets(self.landmarks, row[IRISES], False)
-        row[-1] = self.timestamp
+    def blendshapes(self) -> Floats:
+        """The reading's, and then the timestamp."""
+        row = np.empty(len(_BLENDSHAPE_NOISE) + 1)
+        row[:-1], row[-1] = self.reading.blendshapes if self.reading else np.nan, self.timestamp
+        return row
+
+    @cached_property
+    def eyes(self) -> Floats:
+        """The reading's gaze, its irises as offsets from their eyes, and the timestamp."""
+        if not self.reading:
+            return np.full(len(_EYE_NOISE) + 1, np.nan)
+        row = np.concatenate([self.reading.gaze.ravel(), self.reading.irises.ravel(), [self.timestamp]], dtype=float)
+        eye_offsets(self.landmarks, row[IRISES], False)
         return row
 
 
-def steadied(recent: Sequence[Observation]) -> Floats:
-    """The first observation's signals, each averaged with those earlier values that differ from it only by noise."""
-    rows = np.array([seen.signals for seen in recent])
-    steady(rows, _NOISE, _FADE)
-    return rows[0]
+def steady_blendshapes(recent: Sequence[Observation]) -> Floats:
+    return _steadied([seen.blendshapes for seen in recent], _BLENDSHAPE_NOISE)
+
+
+def steady_eyes(recent: Sequence[Observation]) -> Floats:
+    return _steadied([seen.eyes for seen in recent], _EYE_NOISE)
+
+
+def _steadied(latest_first: list[Floats], noise: Floats) -> Floats:
+    """The latest values, each averaged with those earlier ones that differ from it only by noise."""
+    rows = np.array(latest_first)
+    steady(rows, noise, _FADE)
+    return rows[0, :-1]
 
 
 def has_head(model: Model) -> bool:
