@@ -98,7 +98,6 @@ def test_an_image_sequence_to_deeplabcut_with_an_overlay(tmp_path, portrait):
         ("track 0", "aamtrack live"),
         ("fit kept.csv --csv kept.csv", "also an input"),
         ("fit a.mp4 --csv kept.csv", "use `track`"),
-        ("fit . --csv kept.csv", "no photos"),
         ("plot kept.csv", "not a tracks CSV"),
     ],
 )
@@ -199,6 +198,19 @@ def test_fit_reports_every_photo_and_goes_on_past_a_bad_one(tmp_path, portrait):
     [from_file], [from_pixels] = aamtrack.fit(tmp_path / "=1+1.jpg"), aamtrack.fit(portrait)
     assert table.x_30[0] == pytest.approx(from_file.landmarks[30, 0], abs=0.0051)
     assert np.abs(from_pixels.landmarks - from_file.landmarks).mean() < 2
+
+
+def test_fit_says_what_a_folder_without_photos_holds(tmp_path):
+    shutil.copy(ONE_FACE, tmp_path / "a.mp4")
+    done = run("fit", ".", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (1, ".: not reading a.mp4\nerror: .: there are no photos in this folder\n")
+
+
+def test_fit_gives_the_same_table_on_any_number_of_threads(tmp_path):
+    for picture in VideoFile(TWO_FACES, start=3):
+        cv2.imwrite(str(tmp_path / f"{picture.number}.jpg"), picture.bgr)
+    alone, together = (run("fit", ".", "--columns", "all", "--jobs", jobs, cwd=tmp_path).stdout for jobs in (1, 4))
+    assert alone == together and alone.count("\n") == 61
 
 
 def test_python_refuses_bad_input_at_once(tmp_path, portrait):
