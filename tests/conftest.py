@@ -14,3 +14,11 @@ def data():
     if not os.environ.get("AAMTRACK_DATA"):
         pytest.skip("needs AAMTRACK_DATA")
     return Path(os.environ["AAMTRACK_DATA"]).resolve()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests on real data belong to the slow tier."""
+    for item in items:
+        if "data" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

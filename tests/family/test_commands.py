@@ -11,6 +11,8 @@ from aamtrack.bundle import DEMO_VIDEOS
 from aamtrack.errors import AamtrackError
 from aamtrack.geometry.mesh import triangulate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):

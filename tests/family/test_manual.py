@@ -1,11 +1,14 @@
 import re
 
 import numpy as np
+import pytest
 from doc_examples import run_page
 from family.tiles import write
 
 from aamtrack.outputs.csv_reader import read_tracks
 from aamtrack.sources.video import VideoFile
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_tutorial_tracks_its_fish_and_says_when_it_is_gone(tmp_path):

@@ -22,6 +22,8 @@ from aamtrack.bundle import DEMO_VIDEOS
 from aamtrack.cli.live import live
 from aamtrack.sources.video import VideoFile
 
+pytestmark = pytest.mark.slow
+
 CLIP = DEMO_VIDEOS / "astronaut.mp4"
 RECORD = ["--csv", "t.csv", "--video", "t.mp4"]
 
