@@ -111,7 +111,7 @@ def read_coco(path: Path, group: str | None) -> list[Label]:
 
 def _coco_label(path: Path, annotation: Any, image: Any, category: Any) -> Label:
     triples = np.array(annotation["keypoints"], float).reshape(-1, 3)
-    names, name = tuple(map(str, category.get("keypoints") or ())), str(image["file_name"])
+    names, name = tuple(map(str, category.get("keypoints") or ())), str(image["file_name"]).strip()
     entry = f"{name}, annotation {annotation.get('id', '')}".strip()
     if names and (len(names) != len(triples) or len(set(names)) < len(names)):
         raise AamtrackError(f"{path} ({entry}): has {len(triples)} points, but {len(set(names))} different names")

@@ -73,7 +73,7 @@ def _is_one_of(changes: tuple[Change, ...], state: FitState) -> bool:
 def plain_schedules(model: Model, solvers: Sequence[Search]) -> Schedules:
     """Each scale, coarse to fine. A photo's fit is left unrated."""
     scales = [*(Step(solver, _not_least) for solver in solvers[:-1]), Step(solvers[-1])]
-    rough = [Step(MultiStart(solvers[0]), scales[0].when), *scales[1:]] if model.detector else scales
+    rough = [Step(MultiStart(solvers[0], model.shape), scales[0].when), *scales[1:]] if model.detector else scales
     first, tracked = ([Attempt([*steps, Step(Confidence(model))])] for steps in (rough, scales))
     return Schedules(Schedule("photo", [Attempt(rough)]), Schedule("first", first), Schedule("tracked", tracked))
 
@@ -112,7 +112,7 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         finest = LucasKanade(model.shape, replace(levels[-1], iterations=6), rule, direction, _LOOSE_PRIOR)
         near, last = solvers[1], [Step(finest), Step(confidence)]
         first = far = [Step(MultiStart(rough)), Step(rough), Step(solvers[1])]
-        photo = [Step(MultiStart(solvers[0])), *map(Step, solvers[1:])]
+        photo = [Step(MultiStart(solvers[0], model.shape)), *map(Step, solvers[1:])]
 
     own = anchored(1, _VIDEO_PRIOR, _ROBUST, n_shape=_TEMPLATE_MODES)
     lids = [Step(Eyelids(model.cascade.lids, own.canvas), crop=False)] if model.cascade.lids else []

@@ -54,7 +54,8 @@ def check_model(model: Model) -> None:
         _has(judge.offsets, len(judge.offsets), 2)
         _has(judge.mean, points, CHANNELS["dsift"] * len(judge.offsets))
         _has(judge.basis, len(judge.basis), judge.mean.size)
-        _has(judge.weights, 5 + (judge.window is not None))
+        _has(judge.weights, 5 + (judge.window is not None) + (judge.classifier is not None))
+        _require(judge.classifier is None or judge.classifier.shape == (judge.mean.size + 1,))
         if judge.window:
             _check_window(judge.window, points)
     if isinstance(detector := model.detector, ObjectDetector):

@@ -5,34 +5,41 @@ from dataclasses import replace
 
 import numpy as np
 
-from aamtrack.kernels.geometry import transform
+from aamtrack.geometry.shape import ShapeModel
+from aamtrack.kernels.geometry import similarity, transform
 from aamtrack.stages.protocol import Estimate, FitState
 from aamtrack.stages.search import Search
 from aamtrack.stages.view import Diverged, View
 
 _TURNS = (1 + 0j, exp(0.25j), exp(-0.25j), 0.85 + 0j, 1.15 + 0j)
+_MODES, _DEVIATIONS = 2, 1.5
 
 
 class MultiStart:
-    """Runs a search from turned and resized copies of the start, and keeps the result with the lowest cost."""
+    """Runs a search from turned, resized and reshaped copies of the start, and keeps the lowest cost."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, shape_model: ShapeModel) -> None:
         self._search, self.canvas, self.features = search, search.canvas, search.features
+        modes = (np.sqrt(shape_model.variances)[:, None] * shape_model.components)[:_MODES]
+        changes = _DEVIATIONS * search.canvas.size * modes.reshape(-1, *shape_model.mean.shape)
+        self._variants = [*((turn, 0.0) for turn in _TURNS), *((1 + 0j, change) for change in (*changes, *-changes))]
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
-        centre, grey, results = complex(*estimate.shape.mean(axis=0)), view.grey.astype(np.uint8), []
-        for turn in _TURNS:
+        centre, results = complex(*estimate.shape.mean(axis=0)), []
+        for turn, change in self._variants:
             own = replace(state, trace=None if state.trace is None else [])
-            start = transform(estimate.shape, turn, centre * (1 - turn))
-            turned = View(grey, start, self.canvas, self.features)  # so that the patches turn too
-            try:
-                found = self._search.refine(turned, Estimate(turned.to_canvas(start)), own).shape
+            start = transform(estimate.shape, turn, centre * (1 - turn)) + change
+            try:  # each start and each result has a view of its own, so that the patches turn with it
+                turned = view.recropped(view.to_image(start))
+                shape = self._search.refine(turned, Estimate(turned.to_canvas(turned.shape)), own).shape
             except Diverged:
                 continue
-            results.append((self._search.measure(turned, found)[1], turned.to_image(found), own.trace))
+            if 0.5 < abs(similarity(self.canvas.reference, shape)[0]) < 2:
+                end = view.recropped(turned.to_image(shape))
+                results.append((self._search.measure(end, end.to_canvas(end.shape))[1], end.shape, own.trace))
         if not results:
             raise Diverged
         _, best, trace = min(results, key=lambda result: result[0])
         if state.trace is not None and trace:
-            state.trace += [(stage, view.to_image(shape)) for stage, shape in trace]
-        return Estimate(best)
+            state.trace += trace
+        return Estimate(view.to_canvas(best))

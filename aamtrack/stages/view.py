@@ -29,12 +29,17 @@ class View:
         pixel_aspect: float = 1.0,
     ) -> None:
         self.canvas, self.shape, self.pixel_aspect = canvas, shape, pixel_aspect
+        self._image, self._choice = image, features
         self.turn, self.shift = similarity(canvas.reference, shape)
         if not 1e-6 < abs(self.turn) < 1e6:
             raise Diverged
         compute, self.stride = features_of(features)
         self.grey = crop(image, self.turn, self.shift, canvas.width, canvas.height, pixel_aspect)
         self.features = compute(self.grey)
+
+    def recropped(self, shape: Shape) -> "View":
+        """The same image, round another shape."""
+        return View(self._image, shape, self.canvas, self._choice, self.pixel_aspect)
 
     def to_canvas(self, shape: Shape) -> Shape:
         return transform(shape, 1 / self.turn, -self.shift / self.turn)

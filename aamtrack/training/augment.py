@@ -1,11 +1,14 @@
 """Harder versions of a user's grey training images."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from aamtrack.arrays import Image, Shape
 
 Random = np.random.Generator
+_BENDING = 0.09  # in the object's radii
 
 
 def degraded(image: Image, shape: Shape, rng: Random) -> Image:
@@ -35,3 +38,33 @@ def clutter(image: Image, rng: Random) -> Image:
     tiles = cv2.resize(image, (side * columns, side * rows)).reshape(rows, side, columns, side).swapaxes(1, 2)
     tiles = np.array([np.rot90(tile, int(rng.integers(4))) for tile in rng.permutation(tiles.reshape(-1, side, side))])
     return cv2.resize(tiles.reshape(rows, columns, side, side).swapaxes(1, 2).reshape(side * rows, -1), (width, height))
+
+
+def bent(image: Image, shape: Shape, rng: Random) -> tuple[Image, Shape]:
+    """Under a random smooth warp, as a body bends and stretches."""
+    centre, radius = (shape.min(axis=0) + shape.max(axis=0)) / 2, np.hypot(*np.ptp(shape, axis=0)) / 2
+    weights = radius * _BENDING * rng.standard_normal((5, 2))
+
+    def flow(points: Shape) -> Shape:
+        x, y = np.moveaxis(2 * np.tanh((points - centre) / (2 * radius)), -1, 0)
+        return np.stack([x, y, x * x, x * y, y * y], axis=-1) @ weights
+
+    height, width = image.shape[:2]
+    rows, columns = np.indices((height // 8 + 1, width // 8 + 1)) + 0.5
+    coarse = flow(np.dstack([columns * width / columns.shape[1], rows * height / len(rows)]) - 0.5).astype(np.float32)
+    source = cv2.resize(coarse, (width, height)) + np.dstack(np.indices((height, width), np.float32)[::-1])
+    moved = shape
+    for _ in range(20):  # the warp's inverse, by fixed-point iteration
+        moved = shape - flow(moved)
+    return cv2.remap(image, source[:, :, 0], source[:, :, 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
+
+
+def mirrored(image: Image, shape: Shape, twins: Sequence[int]) -> tuple[Image, Shape]:
+    return cv2.flip(image, 1), shape[list(twins)] * (-1, 1) + (image.shape[1] - 1, 0)
+
+
+def varied(image: Image, shape: Shape, twins: Sequence[int], rng: Random) -> tuple[Image, Shape]:
+    """Half of the time bent and, if the landmarks have mirror twins, half of the time mirrored."""
+    if twins and rng.random() < 0.5:
+        image, shape = mirrored(image, shape, twins)
+    return bent(image, shape, rng) if rng.random() < 0.5 else (image, shape)

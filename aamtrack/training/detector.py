@@ -13,9 +13,9 @@ from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.shape import align
 from aamtrack.kernels.geometry import similarity, transform
 from aamtrack.model.window import WindowFilter, window_features
-from aamtrack.training.augment import clutter, degraded
+from aamtrack.training.augment import clutter, degraded, varied
 from aamtrack.training.logistic import fit_logistic
-from aamtrack.training.starts import moved
+from aamtrack.training.starts import moved, reversed_start
 
 _ROUNDS = 2  # of hard-negative mining
 _CELLS = 300  # in a window
@@ -46,7 +46,8 @@ class Surroundings(NamedTuple):
         cut = crop_sample(
             "", image, shape / stretch, margin=_SURROUNDINGS, diagonal=_DIAGONAL, pixel_aspect=scene.pixel_aspect
         )
-        shapes = [cut.shape, *((complete(other) / stretch - cut.origin) / cut.scale for other in scene.shapes)]
+        others = scene.shapes if len(scene.shapes) > 1 else ()
+        shapes = [cut.shape, *((complete(other) / stretch - cut.origin) / cut.scale for other in others)]
         side = math.sqrt(image.shape[0] * image.shape[1] * scene.pixel_aspect)
         return Surroundings(cut.grey, cut.shape, shapes, float(cut.scale[1]), side)
 
@@ -54,8 +55,8 @@ class Surroundings(NamedTuple):
 class DetectorTrainer:
     """It gathers windows once, and then learns a detector from those of any of the examples."""
 
-    def __init__(self, mean: Shape, examples: Sequence[Surroundings], rng: Random) -> None:
-        self.frame, self.examples, self.rng = _window_round(mean), examples, rng
+    def __init__(self, mean: Shape, twins: Sequence[int], examples: Sequence[Surroundings], rng: Random) -> None:
+        self.frame, self.twins, self.examples, self.rng = _window_round(mean), twins, examples, rng
         poses = np.array([similarity(self.frame.reference, example.shape)[0] for example in examples])
         self.turns = _turns(np.angle(poses))
         self.zooms = np.abs(poses) * [example.zoom for example in examples]
@@ -106,18 +107,19 @@ class DetectorTrainer:
         )
 
     def _draw(self, index: int) -> None:
-        """One window as near the object as a sweep comes, and one that is wrong in place, size or turn."""
-        rng, (image, shape, shapes, *_) = self.rng, self.examples[index]
-        length, close = float(np.ptp(self.frame.reference[:, 0])), crop_sample("", image, shape)
-        turn, _ = similarity(self.frame.reference, shape)
-        growth, angle, x, y = rng.uniform(-0.6, 0.6, 4) * (math.log(SIZE_STEP), TURN_STEP, 2, 2)
-        seen = degraded(close.image, shape, rng) if rng.random() < 0.3 else close.image
-        near = moved(close.shape, growth, angle, turn * complex(x, y))
-        self._add(window_features(self.frame, seen, near), True, index)
-        angle = rng.choice([0, math.pi, rng.uniform(-math.pi, math.pi)]) + rng.normal(0, 0.15)
-        away = complex(*rng.normal(0, rng.choice([0.1, 0.5, 1.2]), 2)) * length * turn
-        wrong = moved(align(self.frame.reference, shape), rng.normal(0, 0.4), angle, away)
-        if self._is_wrong(wrong, shapes):
+        """Windows as near the object as a sweep comes, head for tail, and wrong in place, size or turn."""
+        rng, reference, (image, shape, shapes, *_) = self.rng, self.frame.reference, self.examples[index]
+        close, (turn, _) = crop_sample("", image, shape), similarity(reference, shape)
+        seen, truth = varied(close.image, close.shape, self.twins, rng)
+        seen = degraded(seen, truth, rng) if rng.random() < 0.3 else seen
+        for label, start in [(True, truth), (False, reversed_start(reference, truth))][: 1 + (rng.random() < 0.5)]:
+            growth, angle, x, y = rng.uniform(-0.6, 0.6, 4) * (math.log(SIZE_STEP), TURN_STEP, 2, 2)
+            self._add(
+                window_features(self.frame, seen, moved(start, growth, angle, turn * complex(x, y))), label, index
+            )
+        away = complex(*rng.normal(0, rng.choice([0.1, 0.5, 1.2]), 2)) * np.ptp(reference[:, 0]) * turn
+        turned = reversed_start(reference, shape, rng.choice([0, rng.uniform(-math.pi, math.pi)]))
+        if self._is_wrong(wrong := moved(turned, rng.normal(0, 0.4), 0, away), shapes):
             self._add(window_features(self.frame, image, wrong), False, index)
 
     def _is_wrong(self, start: Shape, truths: Sequence[Shape]) -> bool:

@@ -30,6 +30,7 @@ from aamtrack.model.storage import load_model
 from aamtrack.progress import Progress, silent
 from aamtrack.training import topology
 from aamtrack.training.appearance import Example, train_appearance
+from aamtrack.training.augment import bent, mirrored
 from aamtrack.training.combined import train_combined
 from aamtrack.training.confidence import train_confidence, trial_count
 from aamtrack.training.descent import train_descent
@@ -39,13 +40,14 @@ from aamtrack.training.head import train_head
 from aamtrack.training.presets import train_preset
 from aamtrack.training.profiles import train_profiles
 from aamtrack.training.recipe import Recipe, ScaleRecipe, make_recipe
-from aamtrack.training.shape import completed, completed_shapes, train_shape
+from aamtrack.training.shape import completed, completed_shapes, procrustes, train_shape
 from aamtrack.training.texture import train_texture
 from aamtrack.version import VERSION
 
 FEWEST_IMAGES = 2
 MAX_VALUES = 500_000  # in one appearance vector
 _SOME = 600  # images: enough for the colour model and the 3D face
+_PLENTY, _BENT_EACH = 400, 2  # a set of fewer images gets mirrored copies, and this many bent ones of each
 _SEARCHED = 150  # images: enough for the detector and the confidence
 _TEXTURE_DIAGONAL = 120  # pixels: what the colour model needs of a crop
 
@@ -141,7 +143,7 @@ def _with_detector_and_confidence(
             examples.append(Surroundings.of(sample, partial(completed, model.shape)))
             advance()
         if not model.is_face:
-            trainer = DetectorTrainer(model.shape.mean, examples, rng)
+            trainer = DetectorTrainer(model.shape.mean, model.scheme.mirror, examples, rng)
             model = replace(model, detector=trainer.detector(range(len(examples))))
 
     def retrain(chosen: Sequence[int]) -> Model:
@@ -155,9 +157,14 @@ def _with_detector_and_confidence(
 def _train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
     """The parts that a fit needs."""
     shapes = np.array([sample.shape for sample in samples])
-    examples = [(sample.image, shape) for sample, shape in zip(samples, completed_shapes(shapes), strict=True)]
-    stated = Scheme(samples[0].names, samples[0].edges)
-    model = _train_levels(examples, labelled(shapes), stated, recipe, rng, progress)
+    whole, known = completed_shapes(shapes), labelled(shapes)
+    examples = [(sample.image, shape) for sample, shape in zip(samples, whole, strict=True)]
+    mean, names = procrustes(whole)[0], samples[0].names
+    scheme = FACE68 if topology.is_face(mean) else Scheme(names, samples[0].edges, topology.twins(names, mean))
+    if scheme.mirror and scheme is not FACE68 and len(examples) < _PLENTY:
+        examples += [mirrored(*example, scheme.mirror) for example in examples]
+        known = np.r_[known, known[:, scheme.mirror]]
+    model = _train_levels(examples, known, scheme, recipe, rng, progress)
     if recipe.descent is None:
         return model
     stages = [scale.stages for scale in recipe.scales]
@@ -168,13 +175,12 @@ def _train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Gen
 def _train_levels(
     examples: Sequence[Example],
     known: Floats,
-    stated: Scheme,
+    scheme: Scheme,
     recipe: Recipe,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Model:
     shape_model = train_shape(np.array([shape for _, shape in examples]), 1.0)
-    scheme = FACE68 if topology.is_face(shape_model.mean) else stated
     model = Model(recipe.kind, shape_model, (), scheme, prior=recipe.prior)
     frames = [_frame(recipe, scale, shape_model) for scale in recipe.scales]
     if recipe.kind.startswith("linear"):
@@ -183,8 +189,11 @@ def _train_levels(
     shape_model = ShapeModel(
         shape_model.mean, *(a[: max(counts)] for a in (shape_model.components, shape_model.variances))
     )
-    neighbours = topology.neighbours(shape_model.mean, topology.contour_edges(shape_model.mean, stated.connections))
+    neighbours = topology.neighbours(shape_model.mean, topology.contour_edges(shape_model.mean, scheme.connections))
     levels, combined, profiles = [], [], []
+    if recipe.kind == "patch" and len(examples) < _PLENTY:  # patches are upright, so they must see the parts turn
+        chosen = np.resize(np.arange(len(examples)), min(_BENT_EACH * len(examples), _PLENTY - len(examples)))
+        examples, known = [*examples, *(bent(*examples[i], rng) for i in chosen)], np.r_[known, known[chosen]]
     with progress("Learning the appearance", len(frames), "scales") as advance:
         for scale, (canvas, warp), n_shape in zip(recipe.scales, frames, counts, strict=True):
             features, keep, iterations = recipe.features, scale.n_appearance, scale.iterations

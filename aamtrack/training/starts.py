@@ -33,3 +33,9 @@ def moved(shape: Shape, growth: float, angle: float, shift: complex) -> Shape:
     """Resized by exp(growth) and turned about its centre, then shifted."""
     turn, centre = complex(np.exp(complex(growth, angle))), complex(*shape.mean(axis=0))
     return transform(shape, turn, centre - turn * centre + shift)
+
+
+def reversed_start(mean: Shape, truth: Shape, angle: float = np.pi) -> Shape:
+    """The mean shape on the object, turned about the middle of its body: by default, head for tail."""
+    start, turn = align(mean, truth), complex(np.exp(1j * angle))
+    return transform(start, turn, complex(*(start.min(axis=0) + start.max(axis=0))) / 2 * (1 - turn))

@@ -1,5 +1,6 @@
 """How landmarks join up: into contours, an outline and a mesh."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -24,6 +25,18 @@ def is_face(mean: Shape) -> bool:
     asymmetry = np.linalg.norm(align(mean[MIRRORED] * (-1, 1), mean) - mean, axis=1).mean()
     eyes = np.linalg.norm(np.diff(mean[list(OUTER_EYE_CORNERS)], axis=0))
     return bool(asymmetry < 0.2 * size(mean) and eyes > 0.35 * size(mean))
+
+
+def twins(names: Sequence[str], mean: Shape) -> tuple[int, ...]:
+    """Each landmark's twin, if the names say left and right and swapping those gives the mirror image."""
+    sides = {"left": "right", "right": "left", "l": "r", "r": "l"}
+    plain = [name.lower() for name in names]
+    swapped = [re.sub(r"left|right|(?<![a-z])[lr](?![a-z])", lambda side: sides[side[0]], name) for name in plain]
+    order = [plain.index(name) if name in plain else index for index, name in enumerate(swapped)]
+    if swapped == plain or sorted(order) != list(range(len(mean))):
+        return ()
+    asymmetry = np.linalg.norm(align(mean[order] * (-1, 1), mean) - mean, axis=1).mean()
+    return tuple(order) if order != sorted(order) and asymmetry < 0.1 * size(mean) else ()
 
 
 def contour_edges(mean: Shape, stated: Edges) -> Edges:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aamtrack import Fitter
-from aamtrack.evaluation.metrics import auc, failure_rate
+from aamtrack.evaluation.metrics import auc, failure_rate, mean_distance
 from aamtrack.fitting.trimming import with_fewer_pixels
 from aamtrack.geometry.dense_warps import MeshWarp, ThinPlateWarp
 from aamtrack.geometry.mesh import covers, triangulate
