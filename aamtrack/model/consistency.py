@@ -1,5 +1,7 @@
 """Whether a loaded model's arrays fit together. The kernels check no bounds, so a mismatch must stop here."""
 
+import math
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from aamtrack.detection.objects import ObjectDetector
 from aamtrack.geometry.dense_warps import MeshWarp
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.geometry.scheme import Scheme
-from aamtrack.geometry.shape import SIMILARITY
+from aamtrack.geometry.shape import SIMILARITY, size
 from aamtrack.geometry.warp import PatchWarp
 from aamtrack.kernels.eyes import IRISES, LIGHTING, OUTPUTS
 from aamtrack.kernels.network import BLOCK
@@ -18,6 +20,7 @@ from aamtrack.model.blendshapes import NAMES
 from aamtrack.model.combined import POSE
 from aamtrack.model.features import CHANNELS
 from aamtrack.model.lids import LidNetwork
+from aamtrack.model.texture import LIGHTING as LIGHTS
 from aamtrack.model.window import WindowFilter
 from aamtrack.networks.layers import Layer
 from aamtrack.networks.patch import PatchNetwork
@@ -31,8 +34,13 @@ def check_model(model: Model) -> None:
     _has(model.shape.mean, points, 2)
     _has(model.shape.components, modes, 2 * points)
     _require(bool(model.scales) and (model.shape.variances > 0).all())
+    _has(model.shape.variances, modes)
+    _require(0.5 < size(model.shape.mean) < 2 and 0 <= model.prior <= 1e9 and isinstance(model.recipe, dict))
+    _require(np.allclose(np.linalg.norm(model.shape.components, axis=1), 1, atol=0.01))
     _require(points == 68 or not model.is_face)
     _check_scheme(model.scheme, points)
+    for scale in model.scales:
+        _counts(scale.iterations, 1000)
     for level in model.levels:
         _check_level(level, points, modes)
     for level, stages in zip(model.levels, model.descent, strict=True) if model.descent else ():
@@ -42,11 +50,17 @@ def check_model(model: Model) -> None:
     for joint in model.combined:
         count, values = len(joint.variances), int(np.prod(_layout(joint, points)))
         _has(joint.mean, values)
+        _has(joint.variances, count)
+        _require((joint.variances > 0).all() and 0 < joint.shape_weight < 1e9)
         _has(joint.texture_modes, count, values)
         _has(joint.shape_modes, count, 2 * points)
         _has(joint.regression, POSE + count, values)
     for profile in model.profiles:
         _check_canvas(profile.canvas, points)
+        _has(profile.means, points, profile.means.shape[1])
+        _has(profile.neighbours, points, 2, kind="i")
+        _counts(profile.n_shape, modes)
+        _counts(profile.reach, MAX_CANVAS)
         _has(profile.whitening, points, profile.means.shape[1], profile.means.shape[1])
         _indexes(profile.neighbours, points)
     if judge := model.judge:
@@ -66,13 +80,15 @@ def check_model(model: Model) -> None:
             _require(len(detector.turns) <= 360 and 1e-6 < sizes[0] <= sizes[1] < 1e6)
     if cascade := model.cascade:
         _require(len(model.levels) == len(cascade.stages))
+        _require(model.is_face and math.isfinite(sum(cascade.calibration)) and len(cascade.calibration) == 2)
+        for level in model.levels:
+            _require(isinstance(level.warp, PatchWarp) and level.features == "dsift")
         for network in cascade.stages:
             _check_network(network, points, 2 * points)
             _require(network.modes <= modes)
         _check_network(cascade.judge, points, 1)
         _require(cascade.judge.modes <= modes)
         if cascade.lids:
-            _require(model.is_face)
             _check_lids(cascade.lids, model.levels[1].canvas, OUTPUTS if model.expressions else IRISES)
     if turned := model.turned:
         _require(model.is_face and turned.is_face and model.cascade and turned.cascade and not turned.turned)
@@ -85,7 +101,13 @@ def check_model(model: Model) -> None:
     _require(model.is_face or not isinstance(model.detector, FaceDetector))
     if texture := model.texture:
         _has(texture.reference, points, 2)
-        _has(texture.components, len(texture.steps), texture.mean.size)
+        _has(texture.components, len(texture.steps), texture.mean.size, kind="i")
+        _has(texture.mean, *texture.inside.shape, 3)
+        _has(texture.inside, *texture.mean.shape[:2], kind="b")
+        for per_mode in (texture.steps, texture.variances):
+            _has(per_mode, len(texture.components))
+        _require(texture.inside.any() and len(texture.steps) >= len(LIGHTS))
+        _has(texture.triangles, len(texture.triangles), 3, kind="i")
         if texture.extension is not None:
             _has(texture.extension, len(texture.extension), points)
         _indexes(texture.triangles, len(texture.vertices(texture.reference)))
@@ -110,6 +132,7 @@ def _check_scheme(scheme: Scheme, points: int) -> None:
 def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
     _check_canvas(network.canvas, points)
     _has(network.offsets, len(network.offsets), 2)
+    _counts(network.modes, 2 * points)
     inputs = _outputs(network.local, points, CHANNELS["dsift"] * len(network.offsets)) + network.modes
     for layer in network.dense:
         inputs = _outputs(layer, 1, inputs)
@@ -132,7 +155,7 @@ def _check_lids(network: LidNetwork, canvas: ReferenceFrame, outputs: int) -> No
 def _outputs(layer: Layer, groups: int, inputs: int) -> int:
     """How many outputs a layer has, if it takes these inputs."""
     blocks = layer.weights.shape[1]
-    _has(layer.weights, groups, blocks, inputs, BLOCK)
+    _has(layer.weights, groups, blocks, inputs, BLOCK, kind="i")
     _has(layer.scales, groups * blocks * BLOCK)
     _has(layer.biases, groups * blocks * BLOCK)
     _require(inputs % 2 == 0 and (layer.weights.dtype, layer.scales.dtype) == (np.int8, np.float32))
@@ -141,7 +164,9 @@ def _outputs(layer: Layer, groups: int, inputs: int) -> int:
 
 def _check_level(level: Level, points: int, modes: int) -> None:
     model, layout = level.appearance, _layout(level, points)
-    _require(0 <= level.n_shape <= modes)
+    _counts(level.n_shape, modes)
+    _has(model.variances, len(model.basis))
+    _require(0 <= model.noise < 1e9)
     _has(model.mean, *layout)
     _has(model.mean_gradients, 2, *layout)
     _has(model.basis, len(model.variances), model.mean.size)
@@ -155,21 +180,33 @@ def _layout(level: Any, points: int) -> tuple[int, int]:
     _has(warp.offsets, len(warp.offsets), 2)
     if isinstance(warp, MeshWarp):
         _indexes(warp.triangles, len(warp.vertices))
+        _has(warp.triangles, len(warp.triangles), 3, kind="i")
+        _has(warp.vertices, len(warp.vertices), points)
+    if not isinstance(warp, PatchWarp):
+        _has(warp.reference, points, 2)
+        _has(warp.pixels, len(warp.pixels), 2)
+        _require(size(warp.reference) > 1 and len(warp.pixels) > 0)
     channels = CHANNELS[features] if isinstance(features, str) else features.channels
     return points if isinstance(warp, PatchWarp) else len(warp.pixels), channels * len(warp.offsets)
 
 
 def _check_canvas(canvas: ReferenceFrame, points: int) -> None:
     _has(canvas.reference, points, 2)
-    _require(4 <= canvas.width <= MAX_CANVAS and 4 <= canvas.height <= MAX_CANVAS)
+    for side in (canvas.width, canvas.height):
+        _counts(side, MAX_CANVAS, 4)
+    _require(size(canvas.reference) > 1 and abs(canvas.reference).max() < 2 * max(canvas.width, canvas.height))
+
+
+def _counts(value: Any, most: int, least: int = 0) -> None:
+    _require(isinstance(value, Integral) and least <= int(value) <= most)
 
 
 def _indexes(array: Any, count: int) -> None:
     _require(array.dtype.kind == "i" and array.min() >= 0 and array.max() < count)
 
 
-def _has(array: Any, *shape: int) -> None:
-    _require(array.shape == shape)
+def _has(array: Any, *shape: int, kind: str = "f") -> None:
+    _require(array.shape == shape and array.dtype.kind == kind)
 
 
 def _require(condition: Any) -> None:

@@ -29,8 +29,19 @@ from aamtrack.tags import TYPES, tag_of
 
 VERSION = 4
 MAX_BYTES = 4 * 2**30  # unpacked
+_LARGEST = 1e15
 ORIGINS: WeakKeyDictionary[Model, tuple[Path, tuple[int, ...]]] = WeakKeyDictionary()  # each loaded model's file
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    EOFError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -128,8 +139,8 @@ def _build(node: dict[str, Any], arrays: Any) -> Any:
     if "array" in node:
         array = arrays[node["array"]]
         array = aligned(array, np.dtype(np.float32) if array.dtype == np.float16 else array.dtype)
-        if not np.isfinite(array).all():
-            raise ValueError("an array holds NaN or infinity")
+        if not (array.dtype.isnative and -_LARGEST < array.min(initial=0) <= array.max(initial=0) < _LARGEST):
+            raise ValueError("an array holds NaN, or a number that no model has")
         return array
     if "part" in node:
         return TYPES[node["part"]](**{name: _build(item, arrays) for name, item in node["fields"].items()})
