@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
@@ -58,5 +57,4 @@ def _in_crop(fit: Fit, sample: Sample, truth: Shape, pixel_aspect: float) -> Fit
     """The fit without its whole image, of which thousands would fill the memory."""
     shapes = np.array([fit.initial_shape, fit.shape, truth])
     start, shape, truth = (shapes / (pixel_aspect, 1) - sample.origin) / sample.scale if sample.scene else shapes
-    rate = partial(float, fit.confidence)
-    return replace(fit, image=sample.image, initial_shape=start, shape=shape, truth=truth, rate=rate, view=None)
+    return Fit(fit.model, sample.image, start, shape, truth, [], partial(float, fit.confidence))

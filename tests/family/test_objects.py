@@ -31,18 +31,18 @@ def placed(seed, centre, zoom=1.0, degrees=0.0, canvas=(400, 300)):
 @pytest.mark.parametrize(("centre", "zoom"), [((70, 80), 1), ((310, 220), 0.6), ((200, 150), 2.2)])
 def test_an_object_is_found_at_any_place_and_size(centre, zoom):
     image, truth = placed(100, centre, zoom)
-    (found,) = aamtrack.fit(image, trained(kind="patch"))
+    (found,) = aamtrack.fit(image, model=trained(kind="patch"))
     assert distance(found.landmarks, truth) < 0.02 * size(truth)
 
 
 def test_two_objects_are_both_found_and_none_is_invented():
     (left, first), (right, second) = placed(100, (90, 100)), placed(101, (300, 200))
-    found = aamtrack.fit(np.hstack([left[:, :200], right[:, 200:]]), trained(kind="patch"))
+    found = aamtrack.fit(np.hstack([left[:, :200], right[:, 200:]]), model=trained(kind="patch"))
     shapes = sorted((one.landmarks for one in found), key=lambda shape: shape[0, 0])
     np.testing.assert_allclose(shapes, [first, second], atol=2.5)
     blotches = cv2.resize(np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8), (400, 300))
     for empty in (blotches, np.zeros((300, 400), np.uint8), np.zeros((1, 1), np.uint8), blotches[:3]):
-        assert aamtrack.fit(empty, trained(kind="patch")) == []
+        assert aamtrack.fit(empty, model=trained(kind="patch")) == []
 
 
 def test_starts_allow_for_the_pixels_aspect():
@@ -70,7 +70,7 @@ def test_labels_at_many_turns_give_a_detector_for_every_turn():
     model = aamtrack.train([placed(seed, (90, 90), 1, 15 * seed, (180, 180)) for seed in range(10)], **SMALL)
     for degrees in (200, 290):
         image, truth = placed(100, (250, 130), 1, degrees)
-        (found,) = aamtrack.fit(image, model)
+        (found,) = aamtrack.fit(image, model=model)
         assert distance(found.landmarks, truth) < 2
 
 
