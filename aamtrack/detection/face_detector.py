@@ -13,9 +13,10 @@ from aamtrack.tags import stored_as
 
 # Log-odds.
 _PROPOSED = -1.5  # a proposal is verified
-_STRONG = 0.0  # if the verifier refuses it, its other quarter turns are tried
+_STRONG = 0.0  # unless the verifier is sure of it, its other quarter turns are tried
 _PROMISING = -2.5  # a detection is verified again, at its refined place
 _VERIFIED = 0.0  # it becomes a start
+_SURE = 3.5
 _FEWEST_WEAK, _AREA_A_WEAK = 6, 12  # proposals verified that are not strong; the area is in smallest faces
 _UNDERSIZE = 0.8  # of `min_size`: smaller faces are left out
 
@@ -47,16 +48,16 @@ class FaceDetector:
         proposals = [proposal for proposal in proposals if not _among(proposal, taken)]
         proposals = proposals[: weak + sum(proposal.score > _STRONG for proposal in proposals)]
         faces = self._refined(image, pixel_aspect, proposals)
-        sure = [face for face in faces if face.score > _VERIFIED]
+        sure = [face for face in faces if face.score > _SURE]
         turned = [
             Proposal(proposal.score, proposal.centre, proposal.turn * quarter)
             for proposal in proposals
             if proposal.score > _STRONG and not _among(proposal, sure)
             for quarter in (1j, -1, -1j)
         ]
-        sure += [face for face in self._refined(image, pixel_aspect, turned) if face.score > _VERIFIED]
-        sure = [face for face in _distinct(sure, taken) if abs(face.turn) >= _UNDERSIZE * min_size]
-        return sorted(sure, key=lambda face: -abs(face.turn))
+        faces += self._refined(image, pixel_aspect, turned)
+        faces = [face for face in faces if face.score > _VERIFIED and abs(face.turn) >= _UNDERSIZE * min_size]
+        return sorted(_distinct(faces, taken), key=lambda face: -abs(face.turn))
 
     def _refined(self, image: Image, pixel_aspect: float, proposals: list[Proposal]) -> list[Detection]:
         first = [face for face in self.verifier(image, pixel_aspect, proposals) if face.score > _PROMISING]

@@ -14,13 +14,14 @@ from aamtrack.arrays import Image, Shape
 from aamtrack.detection.verification import Detection
 from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
-from aamtrack.geometry.shape import as_complex, into_box
+from aamtrack.geometry.face68 import turn_of
+from aamtrack.geometry.shape import into_box
 from aamtrack.kernels.crop import crop, shrink
 from aamtrack.kernels.jit import cache_folder
 
 _FACE, _SIDE = 72, 96  # pixels: the face, which just fills dlib's window, and the crop
 _UPRIGHT = 0.2  # radians of roll
-_FRONTAL = 0.15  # the nose's distance from the middle of the jaw's ends, over their distance
+_FRONTAL = 0.35  # as `turn_of` measures: about 20 degrees of yaw
 _SCALE, _DROP = 0.95, 0.086  # the landmarks' box in dlib's: its size, and how much lower it sits
 _local = threading.local()
 
@@ -48,10 +49,7 @@ def detector() -> Any:
 
 def hog_start(image: Image, pixel_aspect: float, face: Detection) -> Shape | None:
     """The face's shape in dlib's box, if dlib finds it."""
-    right_end, nose, left_end = as_complex(face.shape[[0, 30, 16]]).tolist()
-    across = left_end - right_end
-    off_middle = ((nose - right_end - across / 2) * across.conjugate()).real
-    if abs(cmath.phase(face.turn)) > _UPRIGHT or abs(off_middle) >= _FRONTAL * abs(across) ** 2:
+    if abs(cmath.phase(face.turn)) > _UPRIGHT or abs(turn_of(face.shape)) > _FRONTAL:
         return None
     scale = abs(face.turn) / _FACE
     corner = face.centre - scale * _SIDE / 2 * (1 + 1j)

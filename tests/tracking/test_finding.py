@@ -6,8 +6,11 @@ import pytest
 from composites import RATE, as_camera, as_file, backdrop, id_at, ids, paste
 
 import aamtrack
+from aamtrack.detection.changes import Changes
+from aamtrack.geometry.shape import as_complex
 from aamtrack.sources.photos import ArrayPicture
 from aamtrack.tracking.offline import track_pictures
+from aamtrack.tracking.scanning import ScanSchedule
 
 
 def with_newcomer(head, face, arrival, count):
@@ -74,3 +77,37 @@ def test_background_scans_find_faces_too(astronaut):
     while not (faces := tracker.update(scene)) and time.monotonic() < deadline:
         time.sleep(0.01)
     assert id_at(faces, 240, 180) == 0
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_video_on_its_side_gives_the_same_face_turned(astronaut, quarters):
+    scene = paste(backdrop(), astronaut, 0, 240, 180)[:, 60:420]
+    (upright,), (turned,) = (as_camera([np.rot90(scene, k).copy()])[0] for k in (0, quarters))
+    middle = 179.5 * (1 + 1j)
+    expected = (as_complex(upright.landmarks) - middle) * (-1j) ** quarters + middle
+    assert abs(as_complex(turned.landmarks) - expected).mean() < 2
+
+
+@pytest.mark.parametrize("arrival", [16, 23, 29, 36])
+def test_half_a_second_in_view_is_enough_in_a_file(astronaut, arrival):
+    scenes = with_newcomer(astronaut, 70, arrival, arrival + RATE // 2)
+    frames = as_file(scenes + scenes[:1] * 15)
+    assert [len(faces) for faces in frames] == [1] * arrival + [2] * (RATE // 2) + [1] * 15
+
+
+@pytest.mark.parametrize("rate", [3, 5, 10, 24, 30, 240])
+def test_scans_are_under_half_a_second_apart(rate):
+    schedule = ScanSchedule(aamtrack.load_model(), 50, 1.0)
+    times = [index / rate for index in range(1, 6 * rate) if schedule.take(index / rate, [], [])]
+    assert 0.25 < np.diff(times).min() <= np.diff(times).max() < 0.5
+
+
+def test_only_what_has_changed_is_scanned_again(astronaut):
+    changes, alone = Changes(50, 1.0), paste(backdrop(), astronaut, 0, 110, 180)
+    known = [aamtrack.fit(alone)[0].landmarks]
+    assert changes.take(alone, known, everywhere=False) == (0, 0, 480, 360)
+    assert changes.take(paste(backdrop(), astronaut, 0, 114, 177), known, everywhere=False) is None
+    joined = paste(alone, astronaut, 0, 350, 180, 50)
+    left, top, right, bottom = changes.take(joined, known, everywhere=False)
+    assert 240 < left < 325 and 60 < top < 155 and 375 < right < 460 and 205 < bottom < 300
+    assert changes.take(joined, known, everywhere=False) is None

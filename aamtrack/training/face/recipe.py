@@ -9,6 +9,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.datasets import load_dataset
+from aamtrack.detection.face_detector import FaceDetector
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.model.aam import Model
 from aamtrack.model.head import HeadModel
@@ -17,6 +18,8 @@ from aamtrack.model.texture import TextureModel
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.progress import Progress, silent
 from aamtrack.training.face.corpus import Item
+from aamtrack.training.face.detector import train_detector
+from aamtrack.training.face.detector_data import painter_for
 from aamtrack.training.face.expressions import train_expressions
 from aamtrack.training.face.eyes import train_eyes
 from aamtrack.training.face.faces import Spread, chances
@@ -102,8 +105,13 @@ def _head(shop: Workshop) -> HeadModel:
     return train_face_head(shop.data)
 
 
+def _detector(shop: Workshop) -> FaceDetector:
+    return train_detector(painter_for(shop.data, *shop.faces, shop.seed, shop.length), shop.length)
+
+
 _TRACKERS = "frontal-shape", "frontal-tracking", "turned-shape", "turned-tracking"
 PARTS = {
+    "detector": Part(_detector),
     **_view_parts("frontal", FRONTAL),
     **_view_parts("turned", TURNED),
     "eyes": Part(_eyes, _TRACKERS),
@@ -111,7 +119,7 @@ PARTS = {
     "texture": Part(_texture, ("frontal-shape",)),
     "head": Part(_head),
 }
-_FIELDS = "expressions", "texture", "head"  # the parts that are fields of the model as they are
+_FIELDS = "detector", "expressions", "texture", "head"  # the parts that are fields of the model as they are
 
 
 def train_face_model(
