@@ -75,6 +75,7 @@ def check_model(model: Model) -> None:
     if isinstance(detector := model.detector, ObjectDetector):
         _check_window(detector.filter, points)
         _has(detector.turns, len(detector.turns))
+        _require(detector.zooms[0] > 0.02)
         for sizes in (detector.zooms, detector.shares):
             _has(sizes, 2)
             _require(len(detector.turns) <= 360 and 1e-6 < sizes[0] <= sizes[1] < 1e6)
