@@ -22,7 +22,8 @@ _FAR = 0.06  # in object sizes: a longer move is made again, from the coarsest s
 _TEMPLATE_MODES = 6  # with more, the template's memory holds back lids and lips
 _VIDEO_PRIOR, _PHOTO_PRIOR = 25.0, 60.0  # hold Lucas-Kanade near the shape that descent found
 _ROBUST = 2.0
-_ROUGH_MODES, _LOOSE_PRIOR = 12, 20.0  # for video without descent: the coarsest scale's modes, and the outer scales' prior
+# For video without descent: the coarsest scale's shape modes, and the prior there and at the finest.
+_ROUGH_MODES, _LOOSE_PRIOR = 12, 20.0
 
 
 class Step(NamedTuple):
@@ -111,7 +112,7 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         rough = LucasKanade(model.shape, widest, rule, direction, _LOOSE_PRIOR)
         finest = LucasKanade(model.shape, replace(levels[-1], iterations=6), rule, direction, _LOOSE_PRIOR)
         near, last = solvers[1], [Step(finest), Step(confidence)]
-        first = far = [Step(MultiStart(rough)), Step(rough), Step(solvers[1])]
+        first = far = [Step(MultiStart(rough, model.shape)), Step(rough), Step(solvers[1])]
         photo = [Step(MultiStart(solvers[0], model.shape)), *map(Step, solvers[1:])]
 
     own = anchored(1, _VIDEO_PRIOR, _ROBUST, n_shape=_TEMPLATE_MODES)
