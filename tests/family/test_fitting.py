@@ -41,6 +41,7 @@ def test_every_model_and_rule_recovers_a_known_warp(settings, rule, direction):
     assert_recovers(Fitter(trained(**settings), rule, direction))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["patch", "holistic"])
 @pytest.mark.parametrize("features", ["intensity", "igo"])
 def test_other_features_recover_it(kind, features):
@@ -57,6 +58,7 @@ def test_supervised_descent_recovers_it(kind, descent):
     assert_recovers(fitter, 0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "within"), [("combined", 0.01), ("asm", 0.02)])
 def test_the_classic_searches_recover_it(kind, within):
     assert_recovers(Fitter(trained(kind=kind)), within)

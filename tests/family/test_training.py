@@ -20,6 +20,7 @@ def fitted(model):
     return Fitter(model).fit(image, truth + 3, truth=truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", EVERY_PART, ids=str)
 def test_a_saved_model_fits_as_it_did(settings, tmp_path):
     model = trained(**settings)
@@ -83,12 +84,14 @@ def test_a_reference_shape_and_a_triangulation():
     assert fitted(model).final_error < 0.008
 
 
+@pytest.mark.slow
 def test_a_models_recipe_trains_it_again():
     model = trained(kind="combined")
     settings = {name: value for name, value in model.recipe.items() if name not in ("images", "aamtrack", "edges")}
     np.testing.assert_array_equal(fitted(aamtrack.train(tiles(), **settings)).shape, fitted(model).shape)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_copies_of_one_image_with_three_points(kind, tmp_path):
     image, shape = tile(0)
