@@ -13,6 +13,9 @@ import aamtrack
 from aamtrack.datasets import load_dataset
 from aamtrack.evaluation.metrics import THRESHOLD, failure_rate
 from aamtrack.geometry.shape import align, size
+from aamtrack.progress import silent
+from aamtrack.training.family import train_fitting
+from aamtrack.training.recipe import make_recipe
 
 MODELS = {
     "combined AAM": {"kind": "combined", "iterations": 40},
@@ -24,7 +27,6 @@ MODELS = {
 }
 REPEATS = 10
 SHIFTS = (0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)  # in hand sizes
-BANDS = {"error under 8%": (0, THRESHOLD), "8 to 15%": (THRESHOLD, 0.15), "over 15%": (0.15, np.inf)}
 BEARINGS = np.c_[np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)]
 
 
@@ -43,10 +45,12 @@ def shifted_fits(fitter, hands, shift):
 
 
 def measure(hands, recipe):
-    """A row for each table: of errors, of capture and of confidence."""
+    """A row for each table: of errors and of capture. Without a detector, a model fits from one start alone."""
     initial, final, seconds, shifted = [], [], 0.0, {shift: [] for shift in SHIFTS}
     for seed, (others, own) in enumerate(folds(hands)):
-        result = aamtrack.evaluate(aamtrack.train(others, **recipe), own, repeats=REPEATS, seed=seed)
+        settings = make_recipe(**recipe).for_landmarks(len(own[0].shape))
+        model = train_fitting(others, settings, np.random.default_rng(0), silent)
+        result = aamtrack.evaluate(model, own, repeats=REPEATS, seed=seed)
         initial += list(result.initial_errors)
         final += list(result.errors)
         seconds += result.seconds
@@ -55,9 +59,7 @@ def measure(hands, recipe):
     errors = [f"{100 * value:.2f}" for value in (np.mean(initial), np.mean(final), np.median(final))]
     errors += [f"{100 * failure_rate(np.array(final)):.1f}", f"{1000 * seconds / len(final):.1f}"]
     capture = [f"{100 * np.mean([fit.final_error <= THRESHOLD for fit in fits]):.0f}" for fits in shifted.values()]
-    outcomes = [(fit.final_error, fit.success) for fits in shifted.values() for fit in fits]
-    bands = [[success for error, success in outcomes if low <= error < high] for low, high in BANDS.values()]
-    return errors, capture, [f"{sum(band)} of {len(band)}" for band in bands]
+    return errors, capture
 
 
 def main(folder):
@@ -67,7 +69,6 @@ def main(folder):
     headers = (
         ["model", "start", "mean error", "median", "failures, %", "ms a fit"],
         ["shift, % of size", *(f"{100 * shift:g}" for shift in SHIFTS)],
-        ["reported as a success", *BANDS],
     )
     for header, rows in zip(headers, zip(*results, strict=True), strict=True):
         named = [[name, *row] for name, row in zip(MODELS, rows, strict=True)]

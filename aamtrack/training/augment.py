@@ -54,7 +54,7 @@ def bent(image: Image, shape: Shape, rng: Random) -> tuple[Image, Shape]:
     coarse = flow(np.dstack([columns * width / columns.shape[1], rows * height / len(rows)]) - 0.5).astype(np.float32)
     source = cv2.resize(coarse, (width, height)) + np.dstack(np.indices((height, width), np.float32)[::-1])
     moved = shape
-    for _ in range(20):  # the warp's inverse, by fixed-point iteration
+    for _ in range(12):  # the warp's inverse, by fixed-point iteration
         moved = shape - flow(moved)
     return cv2.remap(image, source[:, :, 0], source[:, :, 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
 

@@ -114,9 +114,9 @@ def train_on(samples: Sequence[Sample], recipe: Recipe, source: object, progress
         raise AamtrackError(
             f"{source if named else 'the data'}: the shapes are degenerate: their points lie on one line"
         )
-    recipe.check_landmarks(len(samples[0].shape))
+    recipe = recipe.for_landmarks(len(samples[0].shape))
     rng = np.random.default_rng(recipe.seed)
-    model = _train_fitting(samples, recipe, rng, progress)
+    model = train_fitting(samples, recipe, rng, progress)
     model = _with_detector_and_confidence(model, samples[:: -(-len(samples) // _SEARCHED)], recipe, rng, progress)
     some = [sample for sample in samples if sample.image.ndim == 3] or samples
     some = some[:: -(-len(some) // _SOME)]
@@ -148,13 +148,13 @@ def _with_detector_and_confidence(
 
     def retrain(chosen: Sequence[int]) -> Model:
         whole = [replace(samples[index], shape=completed(model.shape, samples[index].shape)) for index in chosen]
-        return replace(_train_fitting(whole, recipe, rng, silent), detector=trainer and trainer.detector(chosen))
+        return replace(train_fitting(whole, recipe, rng, silent), detector=trainer and trainer.detector(chosen))
 
     with progress("Learning the confidence", trial_count(len(examples)), "trials") as advance:
         return replace(model, judge=train_confidence(model, examples, retrain, rng, advance))
 
 
-def _train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
+def train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
     """The parts that a fit needs."""
     shapes = np.array([sample.shape for sample in samples])
     whole, known = completed_shapes(shapes), labelled(shapes)
@@ -181,7 +181,7 @@ def _train_levels(
     progress: Progress,
 ) -> Model:
     shape_model = train_shape(np.array([shape for _, shape in examples]), 1.0)
-    model = Model(recipe.kind, shape_model, (), scheme, prior=recipe.prior)
+    model = Model(recipe.kind, shape_model, (), scheme, prior=recipe.prior or 0.0)
     frames = [_frame(recipe, scale, shape_model) for scale in recipe.scales]
     if recipe.kind.startswith("linear"):
         shape_model = ranked_densely(shape_model, cast(Warp, frames[-1][1]))

@@ -1,7 +1,7 @@
 """A training recipe: the caller's settings, checked, with each kind's defaults filled in."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +20,7 @@ WARPS = ("piecewise-affine", "thin-plate")
 DESCENTS = ("appearance-weights", "project-out", "mean-template")
 
 MAX_DIAGONAL = 1000
+_PRIOR = 100.0
 _SHAPE_MODES = {"asm": (3, 12), "combined": (10, 25)}  # by default, at the coarsest scale and the finest
 # The settings that only some kinds have.
 _APPLIES = {
@@ -59,18 +60,22 @@ class Recipe:
     diagonal: float
     scales: tuple[ScaleRecipe, ...]
     descent: str | None
-    prior: float
+    prior: float | None  # None until the number of landmarks is known
     reference: Shape | None
     triangles: Floats | None
     outline: list[int] | None
     seed: int
 
-    def check_landmarks(self, count: int) -> None:
+    def for_landmarks(self, count: int) -> "Recipe":
+        """Checked against the data, and with its prior."""
         if self.reference is not None and len(self.reference) != count:
             raise AamtrackError(f"the reference shape has {len(self.reference)} points, but the data has {count}")
         for name, indices in (("triangles", self.triangles), ("outline", self.outline)):
             if indices is not None and not 0 <= np.min(indices) <= np.max(indices) < count:
                 raise AamtrackError(f"the {name} must use the landmarks 0 to {count - 1}")
+        # The prior offsets residuals that are counted twice where patches overlap, as those of few landmarks do less.
+        usual = min(_PRIOR, 1.5 * count) if self.kind == "patch" else _PRIOR
+        return replace(self, prior=usual if self.prior is None else self.prior)
 
     def described(self) -> dict[str, Any]:
         """As JSON values, under the names of `train`'s keywords."""
@@ -117,7 +122,7 @@ def make_recipe(**settings: Any) -> Recipe:
         diagonal=diagonal,
         scales=_scales(given, kind, diagonal, features_of(features).stride),
         descent=one_of("descent", given["descent"], DESCENTS) if "descent" in given else None,
-        prior=number("prior", given.get("prior", 100.0), 0, 1e9),
+        prior=number("prior", given["prior"], 0, 1e9) if "prior" in given else None,
         reference=reference,
         triangles=_triangles(given["triangles"]) if "triangles" in given else None,
         outline=_outline(given["outline"]) if "outline" in given else None,
