@@ -32,7 +32,7 @@ def fit(
     init: options.Init = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find and fit the faces in photos."""
+    """Find and fit the faces, or a --model's objects, in photos."""
     options.use_one_math_thread()
     load_tracking_libraries()
     from aamtrack.sources.photos import find_photos
@@ -65,6 +65,12 @@ def fit(
     if fitted or failed > 1:
         unread = f"; {failed} could not be read" if failed else ""
         written = f"; wrote {csv}" if fitted and str(csv) != "-" else ""
-        log.info("%s in %s%s%s", counted(faces, "face"), counted(fitted, "photo"), unread, written)
+        log.info(
+            "%s in %s%s%s",
+            counted(faces, "face" if loaded.is_face else "object"),
+            counted(fitted, "photo"),
+            unread,
+            written,
+        )
     if failed:
         raise typer.Exit(1)

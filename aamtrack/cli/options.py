@@ -40,9 +40,12 @@ Columns = Annotated[
     ),
 ]
 MaxFaces = Annotated[
-    int | None, typer.Option("--max-faces", metavar="N", min=1, help="At most this many faces at once.  [default: all]")
+    int | None,
+    typer.Option("--max-faces", metavar="N", min=1, help="At most this many faces or objects.  [default: all]"),
 ]
-MinFace = Annotated[int, typer.Option("--min-face", metavar="PIXELS", min=1, help="The smallest face to look for.")]
+MinFace = Annotated[
+    int, typer.Option("--min-face", metavar="PIXELS", min=1, help="The smallest face or object to find.")
+]
 NoSmooth = Annotated[bool, typer.Option("--no-smooth", help="Report each frame's own fit, unsmoothed.")]
 Focal = Annotated[
     float | None,
@@ -53,7 +56,7 @@ Init = Annotated[
     typer.Option(
         "--init",
         metavar="BOX|FILE",
-        help="Where the object starts, in place of the face detector: LEFT,TOP,RIGHT,BOTTOM or a landmark file.",
+        help="Where the object starts, in place of the detector: LEFT,TOP,RIGHT,BOTTOM or a landmark file.",
     ),
 ]
 Axes = Annotated[bool, typer.Option("--axes", help="Draw head axes and gaze rays in the overlay.")]

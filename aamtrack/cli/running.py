@@ -17,6 +17,7 @@ from aamtrack.cli.startup import compile_kernels
 from aamtrack.cores import default_workers, usable_cores
 from aamtrack.errors import AamtrackError
 from aamtrack.files import STDOUT
+from aamtrack.model.storage import as_model
 from aamtrack.tracking.tracker import Tracker
 
 _log = logging.getLogger("aamtrack")
@@ -105,5 +106,6 @@ def _report(job: Job, outcome: Outcome) -> None:
     elif outcome.interrupted:
         _log.info("%s: interrupted%s", source, kept)
     else:
-        faces = f"{outcome.frames_with_face} with a face, {counted(outcome.ids, 'id')}"
+        what = "a face" if as_model(job.settings.tracker.get("model")).is_face else "an object"
+        faces = f"{outcome.frames_with_face} with {what}, {counted(outcome.ids, 'id')}"
         _log.info("%s: %s (%s) in %.1f s; wrote %s", source, frames, faces, outcome.seconds, outputs)

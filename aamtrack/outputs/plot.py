@@ -54,7 +54,7 @@ def tracks_figure(tracks: Tracks, title: str, faces: Sequence[int] | None = None
     """Panels over one time axis, in one colour for each face. Of many faces, those seen longest get curves."""
     rows_of = tracks.rows_by_face()
     if missing := [face for face in faces or () if face not in rows_of]:
-        raise AamtrackError(f"{title}: there is no face {missing[0]}")
+        raise AamtrackError(f"{title}: there is no id {missing[0]}")
     rows_of = {face: rows for face, rows in rows_of.items() if not faces or face in faces}
     longest = sorted(rows_of, key=lambda face: -len(rows_of[face]))[: len(_COLOURS)]
     colours = dict(zip(sorted(longest), _COLOURS, strict=False))
@@ -91,7 +91,7 @@ def tracks_figure(tracks: Tracks, title: str, faces: Sequence[int] | None = None
     curves[-1].set(xlim=(edges[0], edges[-1]), xlabel=f"Time ({unit})")
     figure.align_ylabels()
     presence.set_title(title.encode(errors="replace").decode(), loc="left", parse_math=False)
-    keys = [Line2D([], [], color=colour, linewidth=4, label=f"face {face}") for face, colour in colours.items()]
+    keys = [Line2D([], [], color=colour, linewidth=4, label=f"id {face}") for face, colour in colours.items()]
     if others := len(rows_of) - len(colours):
         keys.append(Line2D([], [], color=_OTHERS, linewidth=4, label=f"{others} more (see --face)"))
     if keys:
@@ -110,9 +110,9 @@ def _draw_presence(axes: Axes, edges: Floats, steps_of: dict[int, Floats], colou
     axes.add_collection(PolyCollection(bars, facecolors=bar_colours, edgecolors=bar_colours, linewidths=0.3))
     every = len(steps_of) // _MOST_LABELLED_LANES + 1
     axes.set_yticks(range(len(steps_of))[::every], [str(face) for face in steps_of][::every])
-    axes.set(ylim=(max(len(steps_of), 1) - 0.5, -0.5), ylabel="Present\n(face id)")
+    axes.set(ylim=(max(len(steps_of), 1) - 0.5, -0.5), ylabel="Present\n(id)")
     if not steps_of:
-        axes.text(0.5, 0.5, "no face in any frame", ha="center", va="center", transform=axes.transAxes)
+        axes.text(0.5, 0.5, "nothing found in any frame", ha="center", va="center", transform=axes.transAxes)
 
 
 def _draw_series(axes: Axes, times: Floats, values: Floats, colour: str) -> None:

@@ -194,7 +194,7 @@ def test_the_plot_has_a_broken_line_for_each_face(tracks):
     assert np.isfinite(second).tolist() == [False, False, True, True]
     assert len(panel(figure, "Present").collections[0].get_paths()) == 3
     assert len(panel(tracks_figure(read_tracks(tracks), "a", [1]), "Mouth").lines) == 1
-    with pytest.raises(AamtrackError, match="no face 7"):
+    with pytest.raises(AamtrackError, match="no id 7"):
         tracks_figure(read_tracks(tracks), "a", [7])
 
 
