@@ -7,6 +7,7 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.geometry.face68 import MIRRORED
 from aamtrack.measures.visibility import BROWS, LEFT_BROW, LEFT_EYE, MOUTH, NOSE, RIGHT_BROW, RIGHT_EYE
+from aamtrack.model.blendshapes import NAMES
 
 SIDES = ("Right", "Left")
 _X, _Y = 0, 1
@@ -71,10 +72,6 @@ _PERSONAL = {"brow": 0.45, "eyeSquint": 0.3, "eyeBlink": 0.15, "mouthPucker": 0.
 _CALM = 0.3  # a frame whose blendshapes sum to this much more than the calmest's has 1/e of its weight
 
 
-def sided(stems: Sequence[str]) -> list[str]:
-    return sorted({stem.replace("*", side) for stem in stems for side in SIDES})
-
-
 def stem_of(name: str) -> str:
     return name if name in RANGES else name.removesuffix("Left").removesuffix("Right") + "*"
 
@@ -100,7 +97,7 @@ def _distance(name: str) -> Floats:
     return (row[MIRRORED] * (-1, 1, 1) if name.endswith("Left") else row).ravel()
 
 
-READ, _MEASURED = sided([*RANGES]), sided([*_DISTANCES])
+READ, _MEASURED = [*NAMES], sorted(stem.replace("*", side) for stem in _DISTANCES for side in SIDES)
 FEATURES = READ + _MEASURED
 _ROWS = np.array([_distance(name) for name in _MEASURED])
 PARTS = np.array([part_of(name) for name in FEATURES])

@@ -78,4 +78,4 @@ def has_head(model: Model) -> bool:
 
 def has_reading(model: Model) -> bool:
     """Whether the model's faces come with a Reading."""
-    return has_head(model)
+    return has_head(model) and model.expressions is not None
