@@ -7,6 +7,7 @@ from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.pose import toward, turned
 
 _FAINTEST = 0.3  # the intensity that noise reaches
+_ROOT_FLOOR = 0.005  # keeps a square root from magnifying the noise about zero
 
 
 @kernel
@@ -86,7 +87,9 @@ def intensities(
             for term in range(places.shape[2]):
                 j = places[side, unit, term]
                 if known[j]:
-                    change = math.sqrt(abs(values[j])) - math.sqrt(abs(rest[j])) if j < roots else values[j] - rest[j]
+                    change = values[j] - rest[j]
+                    if j < roots:
+                        change = math.sqrt(abs(values[j]) + _ROOT_FLOOR) - math.sqrt(abs(rest[j]) + _ROOT_FLOOR)
                     total += weights[side, unit, term] * change
             out[side, unit] = total
         right, left = out[0, unit], out[1, unit]

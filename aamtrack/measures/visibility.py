@@ -21,7 +21,7 @@ _PARTS = (
     ((48, 49, 50, 58, 59, 60, 61, 67), 0.5),
     ((52, 53, 54, 55, 56, 63, 64, 65), 0.5),
     ((), 1.0),
-    ((), 1.0),
+    ((51, 57, 62, 66), 0.35),  # the middle of the lips
 )
 _SHARES = np.array([np.isin(range(68), points) / max(len(points) * least, 1e-9) for points, least in _PARTS])
 
@@ -55,7 +55,8 @@ def visibility(seen: Observation, framed: Floats, yaw: float) -> Floats:
 
 
 def parts_in_view(visibility: Floats) -> Floats:
-    """A flag for each of RIGHT_EYE to MOUTH. One side of the lips is enough for the mouth, as in a profile."""
+    """A flag for each of RIGHT_EYE to MOUTH. The mouth needs its middle and one side, as a profile has."""
     shown = _SHARES.dot(visibility) >= 1
-    shown[BROWS], shown[MOUTH] = shown[RIGHT_BROW] or shown[LEFT_BROW], shown[_RIGHT_LIPS] or shown[_LEFT_LIPS]
+    shown[BROWS] = shown[RIGHT_BROW] or shown[LEFT_BROW]
+    shown[MOUTH] = shown[MOUTH] and (shown[_RIGHT_LIPS] or shown[_LEFT_LIPS])
     return shown
