@@ -1,6 +1,8 @@
 """Training the network that rates a fit and each point's visibility, and making its probabilities true."""
 
 from collections import deque
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -8,9 +10,10 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from aamtrack.arrays import Floats, Shape
-from aamtrack.geometry.shape import ShapeModel, size
+from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.geometry.shape import ShapeModel, align, size
 from aamtrack.geometry.warp import grid
+from aamtrack.kernels.geometry import transform
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.networks.trainer import PatchNet, tensor, train
 from aamtrack.stages.descent import Modes, NetworkDescent
@@ -24,8 +27,9 @@ _HIDDEN = 0.7  # with this share of the landmarks covered, there is no face to b
 _NEAR, _FAR = Spread(0.035, 0.05, 0.6), Spread(0.2, 0.3, 0.7, 0.3)
 _JITTER = Spread(0.005, 0.006, 0.05)
 _ASTRAY = 0.25  # a fit this far off that fools the network is rare but lasts, so it is shown again and again
-_HARD_NEGATIVES, _REPLAYED = 3000, 24  # kept, and added to each batch
-_KINDS = {"near": 0.1, "fitted": 0.34, "far": 0.15, "covered": 0.1, "toppled": 0.06, "elsewhere": 0.25}
+_HARD_NEGATIVES, _REPLAYED = 6000, 32  # kept, and added to each batch
+_KINDS = {"near": 0.05, "fitted": 0.24, "far": 0.08, "covered": 0.05, "elsewhere": 0.1, "stray": 0.26, "scenery": 0.22}
+_FRESH = 64  # trials a batch
 _MODES, _WIDTHS = 6, (16, 128)
 _VISIBILITY = 12.0  # the weight of the points' mean loss, against the fit's
 
@@ -40,26 +44,46 @@ class Trial(NamedTuple):
         return self.present and np.hypot(*(shape - truth).T) @ weights < limit * size(truth) * weights.sum()
 
 
-def draw_trial(faces: Faces, model: ShapeModel, coarse: NetworkDescent, tracking: NetworkDescent) -> Trial:
+def draw_trial(
+    faces: Faces, model: ShapeModel, coarse: NetworkDescent, tracking: NetworkDescent, scenery: Sequence[Image] = ()
+) -> Trial:
     """A fit of the kinds that tracking meets: right, caught on the wrong features, on a covered face or on none."""
     rng = faces.rng
     kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
-    example, present = _elsewhere(faces) if kind == "elsewhere" else faces.draw(), kind != "toppled"
+    if kind in ("stray", "scenery"):
+        example, shape, present = _stray(faces, model, scenery if kind == "scenery" else ())
+    else:
+        example, present = _elsewhere(faces) if kind == "elsewhere" else faces.draw(), True
+        aim = faces.face * model.mean + faces.side / 2 if kind == "elsewhere" else example.shape
+        shape = perturb(aim[None], model, _FAR if kind == "far" else _NEAR, rng)[0]
     image, truth = example[:2]
-    aim = faces.face * model.mean + faces.side / 2 if kind == "elsewhere" else truth
-    shape = perturb(aim[None], model, _FAR if kind == "far" else _NEAR, rng)[0]
-    if kind == "toppled":
-        image[:] = np.rot90(image, int(rng.integers(1, 4)))
     if kind == "covered":
         centre = truth.mean(axis=0) + rng.normal(0, 0.3 * faces.face, 2)
         mask = occlude(image, centre, faces.face * rng.uniform(0.3, 0.9, 2), faces.pick().image, rng)
         example.visible[covered(mask, truth)] = 0
-        present = bool(covered(mask, truth).mean() < _HIDDEN and example.visible[17:].sum() > 6)
+        present = bool(covered(mask, truth).mean() < _HIDDEN and example.visible[36:].sum() > 4)
     if kind != "near":
         # A track that has slipped settles, over many frames, on whatever looks most like a face.
-        steps = int(rng.choice([1, 2] if kind == "fitted" else [1, 2, 4, 8]))
+        steps = int(rng.choice([1, 2] if kind == "fitted" else [1, 2, 3, 7]))
         shape = tracking.run(image, coarse.run(image, shape, int(rng.integers(3))), steps)
     return Trial(example, shape, present)
+
+
+def _stray(faces: Faces, model: ShapeModel, scenery: Sequence[Image]) -> Trial:
+    """A detector's mistake, at any roll: on scenery if there is some, or else on a part of a face."""
+    rng, item = faces.rng, faces.pick()
+    image, face, roll = item.image, size(item.shape), np.exp(2j * np.pi * rng.random())
+    if scenery:
+        image = scenery[rng.integers(len(scenery))]
+        centre = complex(*rng.uniform(0.15, 0.85, 2) * image.shape[::-1])
+        shape = transform(model.mean, roll * min(image.shape) * rng.uniform(0.12, 0.6), centre)
+    elif rng.random() < 0.3:  # upside down or sideways, a forehead looks like a mask
+        eyes, roll = complex(*item.shape[36:48].mean(axis=0)), rng.choice([-1, -1, 1j, -1j])
+        shape = transform(align(model.mean, item.shape), complex(roll), eyes * (1 - roll))
+    else:
+        centre = complex(*item.shape.mean(axis=0) + face * rng.uniform([-0.7, -0.7], [0.7, 0.9]))
+        shape = transform(model.mean, roll * face * rng.uniform(0.25, 1.1), centre)
+    return Trial(Example(image, item.shape, item.weights, *np.zeros((2, len(shape)))), shape, not scenery)
 
 
 def _elsewhere(faces: Faces) -> Example:
@@ -78,13 +102,13 @@ def _elsewhere(faces: Faces) -> Example:
 
 
 def train_confidence(
-    faces: Faces, model: ShapeModel, coarse: NetworkDescent, tracking: NetworkDescent, steps: int
+    faces: Faces, model: ShapeModel, coarse: NetworkDescent, tracking: NetworkDescent, scenery: list[Image], steps: int
 ) -> PatchNetwork:
     """Its outputs are the log-odds that the fit is good, then that each point is in plain view."""
     rng, canvas, offsets = faces.rng, tracking.canvas, grid(3, 3, 6)
     network = PatchNet(sample_patches(faces, canvas, offsets), _MODES, (*_WIDTHS, 1 + len(model.mean)))
     trials, modes = (
-        batches(lambda: draw_trial(faces, model, coarse, tracking), rng, steps),
+        batches(partial(draw_trial, faces, model, coarse, tracking, scenery), rng, steps, _FRESH),
         Modes(model, canvas, _MODES),
     )
     hard: deque[Trial] = deque(maxlen=_HARD_NEGATIVES)

@@ -38,7 +38,7 @@ def painter_for(data: Path, items: list[Item], unseen: list[Item], seed: int, le
     for name in set(names):
         chosen = np.array(names) == name
         odds[chosen] *= _SHARES[name] / odds[chosen].sum()
-    return Painter(portraits, odds, list(_scenery(data, rng, min(length, 1))), np.array(MIRRORED), seed)
+    return Painter(portraits, odds, list(scenery_of(data, rng, min(length, 1))), np.array(MIRRORED), seed)
 
 
 def _rough_faces(data: Path, used: set[str], examples: list[Shape]) -> Iterator[tuple[Image, Shape]]:
@@ -61,7 +61,7 @@ def _five(shapes: Floats) -> Floats:
     return np.c_[shapes[:, 36:48].reshape(-1, 2, 6).mean(axis=2), shapes[:, [30, 48, 54]]]
 
 
-def _scenery(data: Path, rng: Random, share: float) -> Iterator[Image]:
+def scenery_of(data: Path, rng: Random, share: float) -> Iterator[Image]:
     samples = sample_pictures()
     yield from (piece(samples, _PIECE, rng) for _ in range(int(share * _PIECES) + 1))
     yield from (drawn_picture(samples, rng) for _ in range(int(share * _DRAWINGS) + 1))

@@ -118,11 +118,13 @@ def covered(mask: Image, shape: Shape) -> Floats:
     return mask[y, x] > 0
 
 
-def batches(draw: Callable[[], Drawn], rng: np.random.Generator, steps: int) -> Iterator[list[Drawn]]:
-    pool = [draw() for _ in range(min(_POOL, _FRESH * steps))]
+def batches(
+    draw: Callable[[], Drawn], rng: np.random.Generator, steps: int, fresh: int = _FRESH
+) -> Iterator[list[Drawn]]:
+    pool = [draw() for _ in range(min(_POOL, fresh * steps))]
     while True:
         yield [pool[index] for index in rng.integers(len(pool), size=_BATCH)]
-        pool = pool[_FRESH:] + [draw() for _ in range(_FRESH)]
+        pool = pool[fresh:] + [draw() for _ in range(fresh)]
 
 
 def _at_most(item: Item, face: float) -> Item:

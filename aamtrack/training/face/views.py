@@ -23,6 +23,7 @@ from aamtrack.stages.view import View
 from aamtrack.training.appearance import train_appearance
 from aamtrack.training.face.confidence import draw_trial, train_confidence
 from aamtrack.training.face.corpus import Item
+from aamtrack.training.face.detector_data import scenery_of
 from aamtrack.training.face.faces import Faces, chances, vanishing_yaws
 from aamtrack.training.face.reshape import mirror
 from aamtrack.training.face.stage import StageRecipe, train_stage
@@ -66,7 +67,10 @@ class ViewRecipe:
 
     def confidence(self, shop: Workshop, shape: ShapeModel, *networks: PatchNetwork) -> PatchNetwork:
         coarse, tracking = (NetworkDescent(shape, network) for network in networks)
-        return train_confidence(self._rated(shop, shape), shape, coarse, tracking, shop.steps(self.confidence_steps))
+        scenery = list(scenery_of(shop.data, shop.rng, min(shop.length, 1)))
+        return train_confidence(
+            self._rated(shop, shape), shape, coarse, tracking, scenery, shop.steps(self.confidence_steps)
+        )
 
     def model(
         self, shop: Workshop, shape: ShapeModel, levels: tuple[Level, ...], rater: PatchNetwork, *stages: PatchNetwork
