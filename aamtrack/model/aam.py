@@ -15,6 +15,7 @@ from aamtrack.model.cascade import Cascade
 from aamtrack.model.combined import CombinedLevel
 from aamtrack.model.confidence import ConfidenceModel
 from aamtrack.model.descent import Regressor
+from aamtrack.model.descriptor import Descriptor
 from aamtrack.model.features import FeatureChoice
 from aamtrack.model.head import HeadModel
 from aamtrack.model.profiles import ProfileLevel
@@ -57,6 +58,7 @@ class Model:
     detector: Detector | None = None  # a face model without one borrows the bundled model's
     turned: "Model | None" = None  # of the same face turned to the picture's left, up to full profile
     expressions: PatchNetwork | None = None  # reads the blendshapes, on the tracking canvas of either view
+    descriptor: Descriptor | None = None  # tells people apart; a face model without one borrows the bundled model's
 
     @property
     def is_face(self) -> bool:

@@ -23,6 +23,7 @@ from aamtrack.errors import AamtrackError
 from aamtrack.files import replacing
 from aamtrack.model.aam import Model
 from aamtrack.model.consistency import check_model
+from aamtrack.model.descriptor import Descriptor
 from aamtrack.model.features import CustomFeatures
 from aamtrack.model.migration import migrated, migrated_fields
 from aamtrack.tags import TYPES, tag_of
@@ -100,6 +101,11 @@ def as_model(model: Model | str | Path | None) -> Model:
 def detector_of(model: Model) -> Detector | None:
     """A face model without a detector borrows the bundled model's."""
     return model.detector or (load_model().detector if model.is_face else None)
+
+
+def descriptor_of(model: Model) -> Descriptor | None:
+    """A face model without a descriptor borrows the bundled model's."""
+    return (model.descriptor or load_model().descriptor) if model.is_face else None
 
 
 @lru_cache(maxsize=2)

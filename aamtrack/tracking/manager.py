@@ -1,4 +1,4 @@
-"""The tracks, and the rules that keep one id to one person."""
+"""The tracks, and the rules that start, resume and end them."""
 
 from collections.abc import Iterable
 from itertools import combinations
@@ -10,12 +10,11 @@ from aamtrack.fitting.driver import Driver, Observation
 from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import distance, transform
 from aamtrack.stages.protocol import Effort, FitState
-from aamtrack.tracking.association import Claim, claim, familiarity, resemblance
+from aamtrack.tracking.identity import Identifier
 from aamtrack.tracking.track import Track, overlap, succeeded
 
-SEARCH = 1.3  # seconds for which a lost face is sought round its last place
-_PATIENCE = 3.0  # seconds for which its id waits for it
-_TOUCHING = 1.2  # in face sizes
+_SEARCH = 1.3  # seconds for which a lost face is sought round its last place
+_NEAR = 0.5  # in face sizes: a face found this near a lost one resumes its track
 _CONVINCED = 0.8  # the confidence that starts a track, or resumes one long lost
 # Where a lost object is sought, one place a frame, in its sizes from the last.
 _RING = [
@@ -28,9 +27,9 @@ class TrackManager:
     def __init__(self, driver: Driver, most: int | None, pixel_aspect: float) -> None:
         self.driver, self.most, self.pixel_aspect, self.effort = driver, most, pixel_aspect, Effort.FULL
         self._is_face = driver.model.is_face
-        self.tracks: list[Track] = []  # by id; lost ones too
-        self.shot = 0
-        self._next_id = self._frames = 0
+        self.identifier = Identifier(driver.model, pixel_aspect)
+        self.tracks: list[Track] = []  # oldest first; lost ones too
+        self._frames = 0
 
     @property
     def present(self) -> list[Track]:
@@ -40,14 +39,14 @@ class TrackManager:
     def full(self) -> bool:
         return self.most is not None and len(self.present) >= self.most
 
-    def missing(self, time: float, within: float = _PATIENCE) -> list[Track]:
-        """The lost tracks that may still come back. Only a face's expires."""
-        lost = [track for track in self.tracks if track.lost]
-        return [
-            t
-            for t in lost
-            if not self._is_face or (t.shot == self.shot and (time - t.seen <= within or t.candidate(time)))
-        ]
+    @property
+    def missing(self) -> list[Track]:
+        """The lost tracks that may still be resumed. Only a face's expires: its person lives on in the gallery."""
+        return [track for track in self.tracks if track.lost]
+
+    def sought(self, time: float) -> list[Track]:
+        """The tracks that have just been lost."""
+        return [track for track in self.missing if time - track.seen <= _SEARCH]
 
     def lose_all(self) -> None:
         for track in self.tracks:
@@ -59,31 +58,34 @@ class TrackManager:
         for track in self.present:
             track.follow(self.driver, image, time, self.pixel_aspect, self.effort)
         if len(self.tracks) != 1 or self.tracks[0].lost:
-            self._separate()
-            for track in self.missing(time, SEARCH):
+            self._separate(image)
+            if self._is_face:
+                self.tracks = [track for track in self.tracks if not (track.lost and _is_over(track, time))]
+            for track in self.missing:
                 self._seek(track, image, time)
-            self.tracks = [t for t in self.tracks if not (self._is_face and t.lost and time - t.seen > _PATIENCE)]
+        for track in self.present:
+            self.identifier.check(track, image, time)
 
     def admit(self, image: Image, time: float, starts: Iterable[Shape]) -> None:
         """Fit from each start that is on no tracked face. A face found there resumes its track, or gets a new one."""
         for start in () if self.full else starts:
             if not self._taken(start):
                 observation = self._find(image, start)
-                if self._usable(observation, image, _CONVINCED) and not self._resume(observation, time):
-                    self.add(observation, time)
+                if self._usable(observation, image, _CONVINCED):
+                    track = self._resume(observation, time) or self.add(observation, time)
+                    self.identifier.check(track, image, time)
             if self.full:
                 return
 
     def add(self, observation: Observation, time: float) -> Track:
-        self.tracks.append(Track(self._next_id, self.driver.model, observation, time, self.shot))
-        self._next_id += 1
+        self.tracks.append(Track(self.driver.model.scheme, observation, time))
         return self.tracks[-1]
 
     def begin(self, image: Image, time: float, start: Shape) -> None:
         """Start a track where the user says. If the fit fails there, an object is sought round that place."""
         observation = self._find(image, start)
         if succeeded(observation, image, self.pixel_aspect):
-            self.add(observation, time)
+            self.identifier.check(self.add(observation, time), image, time)
         elif not self._is_face:
             self.add(Observation(start, 0.0), time).lost = True
 
@@ -102,22 +104,16 @@ class TrackManager:
         good = observation.confidence >= least and succeeded(observation, image, self.pixel_aspect)
         return good and not self._taken(observation.shape)
 
-    def _resume(self, observation: Observation, time: float) -> bool:
-        """Give a face to the lost track that owns it, and say whether one does or yet may."""
-        missing, shape = self.missing(time), observation.shape
-        if missing and not self._is_face:
-            min(missing, key=lambda track: distance(track.observation.shape, shape)).resume(observation, time)
-            return True
-        crowded = any(overlap(shape, track.observation.shape, _TOUCHING) for track in self.present)
-        claims = {track: claim(track, observation, time, crowded) for track in missing}
-        for track in missing:
-            if claims[track] in (Claim.OTHER, Claim.UNDECIDED):
-                track.note_candidate(shape, time)
-        if owners := [track for track in missing if claims[track] is Claim.OWN]:
-            max(owners, key=lambda track: resemblance(track, observation)).resume(observation, time)
-            for newcomer in self.present[self.most :] if self.most else ():
-                newcomer.lost = True
-        return bool(owners) or Claim.UNDECIDED in claims.values()
+    def _resume(self, observation: Observation, time: float) -> Track | None:
+        """Give a fit to the nearest lost track. The identifier then says whether it shows the same person."""
+        shape = observation.shape
+        track = min(self.missing, key=lambda track: distance(track.expected(time), shape), default=None)
+        if track is None or (self._is_face and not overlap(track.expected(time), shape, _NEAR)):
+            return None
+        track.resume(observation, time)
+        for newcomer in self.present[self.most :] if self.most else ():
+            newcomer.lost = True
+        return track
 
     def _find(self, image: Image, start: Shape) -> Observation:
         return self.driver.run(self.driver.schedules.first, image, start, FitState(), self.pixel_aspect)
@@ -125,8 +121,14 @@ class TrackManager:
     def _taken(self, shape: Shape) -> bool:
         return any(overlap(shape, track.observation.shape) for track in self.present)
 
-    def _separate(self) -> None:
+    def _separate(self, image: Image) -> None:
         """Of two tracks on one face, the one that it resembles keeps it."""
         for a, b in combinations(self.present, 2):
             if not (a.lost or b.lost) and overlap(a.observation.shape, b.observation.shape):
-                min(b, a, key=familiarity).lost = True
+                min(b, a, key=lambda track: self.identifier.familiarity(track, image)).lost = True
+
+
+def _is_over(track: Track, time: float) -> bool:
+    """Whether a lost face has been gone too long, or has been found elsewhere."""
+    person = track.tracklet.person
+    return time - track.seen > _SEARCH or (person is not None and person.tracklets[-1].start > track.seen)

@@ -1,4 +1,8 @@
-"""Tracking a recording. Frames are held back for a while, so that a face found late is traced to where it appeared."""
+"""Tracking a recording.
+
+Frames are held back for a while, so that a face found late is traced to where it appeared, and so that later frames can
+say whose it is.
+"""
 
 import math
 from collections import deque
@@ -7,9 +11,8 @@ from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from aamtrack.results import Face, Frame, Picture
-from aamtrack.tracking.track import overlap
-from aamtrack.tracking.tracker import Tracker
+from aamtrack.results import Frame, Picture
+from aamtrack.tracking.tracker import Tracker, TrackPoint
 
 _FEWEST_HELD, _USUAL_HELD, _MOST_HELD = 24, 50, 240  # frames
 _USUAL_PIXELS, _MOST_PIXELS = 46e6, 200e6  # in all the frames held
@@ -22,9 +25,9 @@ def _depth(pixels: int) -> int:
 
 
 class _Held(NamedTuple):
-    frame: Frame
+    picture: Picture
     clock: float
-    shot: int
+    points: list[TrackPoint]
 
 
 def track_pictures(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Frame]:
@@ -45,7 +48,7 @@ def track_pictures(pictures: Iterable[Picture], tracker: Tracker) -> Iterator[Fr
 
 class _Run:
     def __init__(self, tracker: Tracker) -> None:
-        self._tracker, tracker.before_cut = tracker, self._scan_last
+        self._tracker, tracker.manager.identifier.patient = tracker, True
         self._held: deque[_Held] = deque()
 
     def add(self, picture: Picture) -> Iterator[Frame]:
@@ -53,39 +56,40 @@ class _Run:
         # Twice within the frames held, so that a face which one scan misses loses none of its frames.
         span = held[-1].clock - held[-1 - depth // 2].clock if len(held) > depth // 2 else math.inf
         tracker.scans.interval = span
-        faces = tracker.update(picture.grey, picture.timestamp)
-        known = held[-1].frame.faces if held else faces
-        held.append(_Held(Frame(picture, faces), tracker.clock, tracker.shot))
+        points = tracker.observe(picture.grey, picture.timestamp)
+        known = held[-1].points if held else points
+        held.append(_Held(picture, tracker.clock, points))
         self._reach_back(known)
-        while len(held) > (depth if tracker.is_seeking else 1):
-            yield held.popleft().frame
+        while len(held) > depth or (len(held) > 1 and not tracker.is_seeking and _is_settled(held[0])):
+            yield self._release()
 
     def finish(self) -> Iterator[Frame]:
-        self._tracker.before_cut = None
-        self._scan_last()
+        if self._held:  # scan the last frame, for whoever came since the scan before
+            last = self._held.pop()
+            self._held.append(last._replace(points=self._tracker.rescan(last.picture.grey)))
+            self._reach_back(last.points)
         while self._held:
-            yield self._held.popleft().frame
+            yield self._release()
 
-    def _scan_last(self) -> None:
-        """Scan the last frame of a shot, for whoever came since the scan before."""
-        if self._held:
-            frame = self._held[-1].frame
-            known, frame.faces = frame.faces, self._tracker.rescan(frame.picture.grey)
-            self._reach_back(known)
+    def _release(self) -> Frame:
+        picture, _, points = self._held.popleft()
+        return Frame(picture, self._tracker.faces(points))
 
-    def _reach_back(self, known: list[Face]) -> None:
-        """Follow the last frame's faces that are not `known` backward, to where they appeared or were last seen."""
-        ids = [face.id for face in known]
-        for new in self._held[-1].frame.faces:
-            if new.id not in ids:
-                gap = list(takewhile(partial(self._has_room, new.id), list(self._held)[-2::-1]))
-                faces = self._tracker.trace_back(new.id, ((held.frame.picture.grey, held.clock) for held in gap))
-                for (frame, _, _), face in zip(gap, faces, strict=False):
-                    if face is not None:
-                        if any(overlap(face.landmarks, other.landmarks) for other in frame.faces):
-                            break
-                        frame.faces = sorted([*frame.faces, face], key=lambda face: face.id)
+    def _reach_back(self, known: list[TrackPoint]) -> None:
+        """Follow the last frame's tracks that are not `known` backward, to where they appeared or were last seen."""
+        tracks = [point.track for point in known]
+        for new in self._held[-1].points:
+            if new.track not in tracks:
+                gap = takewhile(partial(self._has_room, new), list(self._held)[-2::-1])
+                self._tracker.trace_back(new.track, ((picture.grey, clock, points) for picture, clock, points in gap))
 
-    def _has_room(self, id: int, held: _Held) -> bool:
-        faces, tracker = held.frame.faces, self._tracker
-        return held.shot == tracker.shot and len(faces) != tracker.max_faces and all(face.id != id for face in faces)
+    def _has_room(self, new: TrackPoint, held: _Held) -> bool:
+        person = new.tracklet.person
+        return len(held.points) != self._tracker.max_faces and not any(
+            point.track is new.track or (person is not None and point.tracklet.person is person)
+            for point in held.points
+        )
+
+
+def _is_settled(held: _Held) -> bool:
+    return all(point.tracklet.person is not None for point in held.points)

@@ -1,23 +1,21 @@
 """One face, or other object, through time."""
 
-from typing import NamedTuple
+import math
 
-from aamtrack.arrays import Image, Shape
+from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.driver import Driver, Observation
+from aamtrack.geometry.scheme import Scheme
 from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import bounds, distance, transform
-from aamtrack.measures import Memory
-from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
 from aamtrack.stages.protocol import Effort, FitState
+from aamtrack.tracking.gallery import Tracklet
 from aamtrack.tracking.smoothing import Smoother
 
-COAST = 0.1  # seconds for which a velocity is trusted
-CANDIDACY = 0.3  # seconds for which a candidate is remembered
+_COAST = 0.1  # seconds for which a velocity is trusted
 _SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
 _MOMENTUM = 0.8  # the share of the last move that is expected again
 _SMALLEST = 8  # pixels
-_DESCRIPTOR_RATE, _DESCRIPTOR_EVERY = 0.2, 8  # the share of the latest residual, once in so many frames
 
 
 def overlap(a: Shape, b: Shape, reach: float = _SAME_PLACE) -> bool:
@@ -36,22 +34,11 @@ def succeeded(observation: Observation, image: Image, pixel_aspect: float) -> bo
     )
 
 
-class Candidate(NamedTuple):
-    """A face that may be a lost track's: when it was first and last found, and where."""
-
-    since: float
-    latest: float
-    shape: Shape
-
-
 class Track:
     """Shapes have x in units of pixel height."""
 
-    def __init__(self, id: int, model: Model, observation: Observation, time: float, shot: int) -> None:
-        self.id, self.born, self.shot, self._scheme = id, time, shot, model.scheme
-        self.memory = Memory(model)  # of the measures
-        self.descriptor = observation.residual  # None if the model cannot tell people apart
-        self._frames = 0
+    def __init__(self, scheme: Scheme, observation: Observation, time: float) -> None:
+        self._scheme, self.tracklet = scheme, Tracklet(observation.shape, time)
         self.resume(observation, time)
 
     def resume(self, observation: Observation, time: float) -> None:
@@ -60,19 +47,13 @@ class Track:
         self.state = FitState(residual=observation.residual)
         self.steady, self._smoother = observation.shape, Smoother(observation.shape, self._scheme)
         self._velocity, self._centre = 0j, _centre(observation.shape)
-        self._candidate: Candidate | None = None
-
-    def candidate(self, time: float) -> Candidate | None:
-        return self._candidate if self._candidate and time - self._candidate.latest < CANDIDACY else None
-
-    def note_candidate(self, shape: Shape, time: float) -> None:
-        earlier = self.candidate(time)
-        self._candidate = Candidate(earlier.since if earlier else time, time, shape)
+        # For the identifier: when it last checked the face, how long it then waits, and whether the track broke since.
+        self.checked, self.wait, self.broken = -math.inf, 0.0, True
+        self.residual: Floats | None = None  # of the frame before
+        self.checked_residual: Floats | None = None
 
     def expected(self, time: float) -> Shape:
-        if self.lost and (candidate := self.candidate(time)):
-            return candidate.shape
-        return transform(self.observation.shape, 1 + 0j, self._velocity * _MOMENTUM * min(time - self.seen, COAST))
+        return transform(self.observation.shape, 1 + 0j, self._velocity * _MOMENTUM * min(time - self.seen, _COAST))
 
     def follow(self, driver: Driver, image: Image, time: float, pixel_aspect: float, effort: Effort) -> None:
         self.state.effort = effort
@@ -83,9 +64,6 @@ class Track:
         seconds, centre = time - self.seen, _centre(observation.shape)
         self._velocity, self._centre = (centre - self._centre) / seconds, centre
         self.observation, self.seen, self.steady = observation, time, self._smoother(observation.shape, seconds)
-        self._frames += 1
-        if self._frames % _DESCRIPTOR_EVERY == 0 and self.descriptor is not None:
-            self.descriptor = self.descriptor + _DESCRIPTOR_RATE * (observation.residual - self.descriptor)
 
 
 def _centre(shape: Shape) -> complex:

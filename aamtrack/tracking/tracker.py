@@ -2,14 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import takewhile
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from aamtrack.arrays import Image, Shape, check_size, checked_image
+from aamtrack.arrays import Floats, Image, Shape, check_size, checked_image
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting.settings import effort_named
 from aamtrack.fitting.view_based import driver_for
@@ -20,16 +23,31 @@ from aamtrack.model.aam import Model
 from aamtrack.model.storage import as_model
 from aamtrack.results import Face
 from aamtrack.stages.protocol import Effort
-from aamtrack.tracking.manager import SEARCH, TrackManager
+from aamtrack.stages.reading import Reading
+from aamtrack.tracking.gallery import Person, Tracklet
+from aamtrack.tracking.manager import TrackManager
 from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.scanning import ScanSchedule
-from aamtrack.tracking.shots import Shots
 from aamtrack.tracking.smoothing import Smoother
-from aamtrack.tracking.track import Track
+from aamtrack.tracking.track import Track, overlap
 
+_ID = attrgetter("id")
 _NUMBER = float | int | np.integer | np.floating
 _USUAL_STEP = 1 / 30  # seconds, assumed when timestamps stand still or go back
 _LONGEST_STEP = 3600.0  # seconds; a longer one would cost the clock its precision
+
+
+class TrackPoint(NamedTuple):
+    """A track in one frame: a Face that may have no id yet."""
+
+    track: Track
+    tracklet: Tracklet
+    landmarks: Shape
+    confidence: float
+    intrinsics: Intrinsics
+    visibility: Floats | None
+    reading: Reading | None
+    clock: float
 
 
 class Tracker:
@@ -66,10 +84,9 @@ class Tracker:
         self.manager = TrackManager(driver_for(self.model, fitter, direction, cascade), max_faces, self._aspect)
         self.manager.effort = self._preset
         self.scans = ScanSchedule(self.model, min_face, self._aspect)
-        self.before_cut: Callable[[], None] | None = None  # is called while the tracks are still the last shot's
         self.clock = 0.0  # seconds; unlike timestamps, it always advances
         self._timestamp = math.inf
-        self._intrinsics, self._shots = Intrinsics(0, 0), Shots()
+        self._intrinsics = Intrinsics(0, 0)
         self._scanner = ThreadPoolExecutor(1, "aamtrack-detector") if background_scans else None
         self._scanning: Future[list[Shape]] | None = None
         self._warm_up()
@@ -103,10 +120,6 @@ class Tracker:
         self.manager.effort = min(Effort(effort), self._preset)
 
     @property
-    def shot(self) -> int:
-        return self.manager.shot
-
-    @property
     def is_full(self) -> bool:
         """Whether it follows `max_faces` faces."""
         return self.manager.full
@@ -115,23 +128,23 @@ class Tracker:
     def is_seeking(self) -> bool:
         """Whether a later frame may start or resume a track."""
         detects = self._is_face or self.model.detector is not None
-        return (detects and not self.manager.full) or bool(self.manager.missing(self.clock, SEARCH))
+        return (detects and not self.manager.full) or bool(self.manager.sought(self.clock))
 
     def update(self, image: Image, timestamp: float | None = None) -> list[Face]:
         """The faces in the next frame: grey or colour uint8 pixels, taken at `timestamp` seconds (by default, now)."""
+        points = self.observe(image, timestamp)
+        faces = [self._face(point, person) for point in points if (person := point.tracklet.presumed)]
+        return sorted(faces, key=_ID)
+
+    def observe(self, image: Image, timestamp: float | None = None) -> list[TrackPoint]:
+        """Take a frame as `update` does, but leave the ids open until `faces` is called."""
         image, manager = self._pixels(image), self.manager
         if timestamp is None:
             timestamp = time.monotonic()
         elif not (isinstance(timestamp, _NUMBER) and -1e30 < timestamp < 1e30):
             raise AamtrackError(f"the timestamp must be a number of seconds, not {timestamp!r}")
         step, self._timestamp = float(timestamp) - self._timestamp, float(timestamp)
-        clock = self.clock + (min(step, _LONGEST_STEP) if step > 1e-6 else _USUAL_STEP)
-        if self._is_face and (shot := self._shots.number(image, clock)) != manager.shot:
-            if self.before_cut is not None:
-                self.before_cut()
-            manager.shot = shot
-            self.redetect()
-        self.clock = clock
+        clock = self.clock = self.clock + (min(step, _LONGEST_STEP) if step > 1e-6 else _USUAL_STEP)
         if (self._intrinsics.height, self._intrinsics.width) != image.shape[:2]:
             self._intrinsics = Intrinsics(image.shape[1], image.shape[0], self._aspect, self._focal)
         manager.follow(image, clock)
@@ -140,8 +153,12 @@ class Tracker:
             self._first = None
         return self._scanned(image)
 
-    def rescan(self, image: Image) -> list[Face]:
-        """The faces in the last frame, after searching it for new ones."""
+    def faces(self, points: Iterable[TrackPoint]) -> list[Face]:
+        """One frame's faces, with the ids that the evidence so far gives them. Frames must come in order."""
+        return sorted([self._face(point, self.manager.identifier.settle(point.tracklet)) for point in points], key=_ID)
+
+    def rescan(self, image: Image) -> list[TrackPoint]:
+        """The tracks in the last frame, after searching it for new ones."""
         self.scans.hurry()
         return self._scanned(self._pixels(image))
 
@@ -150,31 +167,42 @@ class Tracker:
         self.manager.lose_all()
         self.scans.hurry()
 
-    def trace_back(self, id: int, frames: Iterable[tuple[Image, float]]) -> Iterator[Face | None]:
-        """Follow a face of the last frame through earlier ones, given with their clocks, for as long as it is seen."""
-        track = next(track for track in self.manager.present if track.id == id)
+    def trace_back(self, track: Track, frames: Iterable[tuple[Image, float, list[TrackPoint]]]) -> None:
+        """Follow a track that began in the last frame backward, and add it to the points of the frames that show it.
+
+        `frames` has each earlier frame's pixels, clock and points, the latest first.
+        """
         past = TrackManager(self.manager.driver, 1, self._aspect)
-        past.effort, twin = self.manager.effort, past.add(track.observation, 0.0)
-        twin.id = id
-        for image, clock in frames:
+        past.effort, past.identifier.patient, twin = self.manager.effort, True, past.add(track.observation, 0.0)
+        first, found = twin.tracklet, []
+        first.means.samples += (track.tracklet.person or track.tracklet).means.samples
+        person = past.identifier.settle(first)
+        for image, clock, points in frames:
             past.follow(image, track.seen - clock)
-            if twin.lost and not past.missing(track.seen - clock, SEARCH):
-                return
-            yield None if twin.lost else self._face(twin, clock)
+            if twin.tracklet.person not in (None, person) or (twin.lost and not past.sought(track.seen - clock)):
+                break
+            if not twin.lost:
+                point = self._point(twin, clock)
+                if any(overlap(point.landmarks, other.landmarks) for other in points):
+                    break
+                found.append((point, points))
+        for point, points in takewhile(lambda pair: past.identifier.settle(pair[0].tracklet) is person, found):
+            points.append(point._replace(track=track, tracklet=track.tracklet))
+            track.tracklet.start, track.tracklet.first = point.clock, point.landmarks * [self._aspect, 1]
 
     def _pixels(self, image: Image) -> Image:
         image = checked_image(image)
         check_size("the frame", image.shape[1], image.shape[0])
         return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if self._rgb and image.ndim == 3 else image
 
-    def _scanned(self, image: Image) -> list[Face]:
-        """The faces, after the scans that are due."""
+    def _scanned(self, image: Image) -> list[TrackPoint]:
+        """The tracks, after the scans that are due."""
         manager, clock = self.manager, self.clock
         if self._scanning is not None and self._scanning.done():
             manager.admit(image, clock, self._scanning.result())
             self._scanning = None
         while self._scanning is None and not manager.full:
-            lost = [track.expected(clock) for track in manager.missing(clock, SEARCH)]
+            lost = [track.expected(clock) for track in manager.sought(clock)]
             scan = self.scans.take(clock, [track.observation.shape for track in manager.present], lost)
             if scan is None:
                 break
@@ -182,30 +210,29 @@ class Tracker:
                 manager.admit(image, clock, scan(image))
             else:
                 self._scanning = self._scanner.submit(lambda scan, frame: list(scan(frame)), scan, image.copy())
-        return [self._face(track, clock) for track in manager.present]
+        return [self._point(track, clock) for track in manager.present]
 
-    def _face(self, track: Track, clock: float) -> Face:
+    def _point(self, track: Track, clock: float) -> TrackPoint:
         seen = track.observation
         shape = track.steady if self.smooth else seen.shape
         landmarks = shape.copy() if self._aspect == 1 else shape / [self._aspect, 1]
-        return Face(
-            track.id,
-            landmarks,
-            seen.confidence,
-            self.model,
-            self._intrinsics,
-            seen.visibility,
-            self.manager.driver.reading(seen.view, seen.shape),
-            clock,
-            track.memory,
+        reading = self.manager.driver.reading(seen.view, seen.shape)
+        return TrackPoint(
+            track, track.tracklet, landmarks, seen.confidence, self._intrinsics, seen.visibility, reading, clock
         )
+
+    def _face(self, point: TrackPoint, person: Person) -> Face:
+        _, _, landmarks, confidence, intrinsics, visibility, reading, clock = point
+        memory = self.manager.identifier.gallery.memory(person, clock)
+        return Face(person.id, landmarks, confidence, self.model, intrinsics, visibility, reading, clock, memory)
 
     def _warm_up(self) -> None:
         """Load or compile now what the first frames would otherwise wait for."""
         start = transform(self.model.shape.mean, 40 + 0j, 32 + 32j)
-        pixels, shots = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), Shots()
+        pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
         for image in (pixels, pixels[:, :, 0]):  # packed and padded frames compile apart
-            shots.number(image, 0.0)
             self.manager.driver.warm_up(image, start)
         Smoother(start, self.model.scheme)(start, _USUAL_STEP)
+        if descriptor := self.manager.identifier.descriptor:
+            descriptor(pixels, start)
         self.scans.warm_up(pixels)

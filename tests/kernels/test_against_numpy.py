@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
 
 from aamtrack.kernels import dsift, eyes, geometry, linear, spotting
-from aamtrack.kernels.change import changed_share
 from aamtrack.kernels.convolution import ONE, convolve
 from aamtrack.kernels.crop import crop, shrink, warp
 from aamtrack.kernels.sampling import sample
@@ -177,16 +176,6 @@ def test_spotting(rng):
     scores = spotting.correlate(features, weights)
     close(scores, np.tensordot(windows, weights, 3), 1e-3)
     close(spotting.peaks(scores, 2.0), np.argwhere((scores == maximum_filter(scores, 3)) & (scores > 2)))
-
-
-@given(generators)
-def test_changed_share(rng):
-    a = rng.uniform(0, 255, (9, 12)).astype(np.float32)
-    b = a * rng.uniform(0.3, 1) + floats(rng, 9, 12) * rng.uniform(0, 40)
-    spread_a, spread_b = a.std() + 4, b.std() + 4
-    plain = abs(a - b) > 0.3 * min(spread_a, spread_b)
-    relit = abs((a - a.mean()) / spread_a - (b - b.mean()) / spread_b) > 0.3
-    close(changed_share(a, b.astype(np.float32)), min(plain.mean(), relit.mean()), 0.01)
 
 
 @given(generators)

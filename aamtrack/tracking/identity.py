@@ -1,0 +1,113 @@
+"""Who each track shows: when its face is described, when that is doubted, and when the doubt is settled."""
+
+from aamtrack.arrays import Floats, Image
+from aamtrack.kernels.linear import cosine
+from aamtrack.model.aam import Model
+from aamtrack.model.storage import descriptor_of
+from aamtrack.tracking.descriptors import Means, Sample, describe
+from aamtrack.tracking.gallery import Gallery, Person, Tracklet
+from aamtrack.tracking.track import Track
+
+# Seconds between a track's checks. They double while it matches its person, and a change of appearance cuts them short.
+_SOONEST, _LATEST = 0.09, 3.0
+_CHANGED, _JUMPED = 0.75, 0.5  # the residual's cosine: with that of the last check, and with the last key frame's
+_HIDDEN = 0.4  # a sample of less weight neither teaches nor casts doubt
+_FAMILIAR, _STRANGE = 0.74, 0.64  # similarities: below the first a person is in doubt, below the second a tracklet ends
+_CLEAR, _HOPELESS = 0.05, -0.3  # margins that need no more evidence
+_BRIEF, _PATIENT = (2.5, 0.8), (12.0, 2.0)  # the samples' weight, or else the seconds, after which a doubt is settled
+
+
+class Identifier:
+    """Without a descriptor, as for users' own objects, a track keeps one id for good."""
+
+    def __init__(self, model: Model, pixel_aspect: float) -> None:
+        self.gallery, self.descriptor, self._aspect = Gallery(model), descriptor_of(model), pixel_aspect
+        self.patient = False  # whether ids can wait, as they can in a file
+        self._unsettled: list[Tracklet] = []  # in the order of their starts; only while `patient`
+
+    def check(self, track: Track, image: Image, time: float) -> None:
+        """Extend the track's tracklet to this frame, or start another if the face may be somebody else's."""
+        seen, tracklet = track.observation, track.tracklet
+        if self.descriptor is None:
+            if tracklet.person is None:
+                self.gallery.settle(tracklet)
+        elif time >= track.checked + track.wait or (seen.residual is not track.residual and _is_news(track, time)):
+            self._examine(track, self.describe(track, image), time)
+            track.checked, track.checked_residual, track.broken = time, seen.residual, False
+        track.residual, track.tracklet.end, track.tracklet.last = seen.residual, time, seen.shape
+
+    def describe(self, track: Track, image: Image) -> Sample:
+        assert self.descriptor is not None
+        return describe(self.descriptor, image, track.observation, self._aspect)
+
+    def familiarity(self, track: Track, image: Image) -> float:
+        """How like its own person the face is that a track is now on."""
+        means = (track.tracklet.person or track.tracklet).means
+        return means.similarity(self.describe(track, image)) if means.samples else track.observation.confidence
+
+    def settle(self, tracklet: Tracklet) -> Person:
+        """The tracklet's person, decided now if need be."""
+        if tracklet.person is not None:
+            return tracklet.person
+        for earlier in self._before(tracklet):
+            self.gallery.settle(earlier)
+        person = self.gallery.settle(tracklet)
+        self._unsettled = [other for other in self._unsettled if other.person is None]
+        return person
+
+    def _examine(self, track: Track, sample: Sample, time: float) -> None:
+        tracklet, shape, is_clear = track.tracklet, track.observation.shape, sample.weight >= _HIDDEN
+        person = tracklet.person
+        if track.broken:
+            if person or (tracklet.evidence and tracklet.means.similarity(sample) < _FAMILIAR):
+                tracklet = Tracklet(shape, time)
+        elif person and not is_clear:
+            track.wait = min(track.wait, 4 * _SOONEST)
+            return
+        elif person and person.means.similarity(sample) >= _FAMILIAR:
+            self.gallery.learn(person, sample)
+            track.wait = min(2 * track.wait, _LATEST if track.observation.residual is not None else 2 * _SOONEST)
+            return
+        elif tracklet.follows and tracklet.follows.means.similarity(sample) >= _FAMILIAR:
+            tracklet.returned = True
+        elif person or (is_clear and not tracklet.follows and _contradicts(sample, tracklet.means)):
+            tracklet = Tracklet(shape, time, self.settle(tracklet))
+        if self.patient and not tracklet.evidence:
+            self._unsettled.append(tracklet)
+        track.tracklet, track.wait, tracklet.end = tracklet, _SOONEST, time
+        tracklet.means.add(sample)
+        tracklet.evidence += sample.weight
+        if self._is_ripe(tracklet, sample):
+            self.settle(tracklet)
+
+    def _is_ripe(self, tracklet: Tracklet, sample: Sample) -> bool:
+        """Whether to decide now who a tracklet shows."""
+        evidence, seconds = _PATIENT if self.patient or tracklet.follows else _BRIEF
+        if tracklet.returned or tracklet.evidence >= evidence or tracklet.end - tracklet.start >= seconds:
+            return True
+        if tracklet.follows or self._before(tracklet):
+            return False
+        margin = self.gallery.best(tracklet)[1]
+        hopeless = margin < _HOPELESS and not self.patient and sample.weight > 0.9
+        return margin > _CLEAR or hopeless or not self.gallery.has_candidates(tracklet)
+
+    def _before(self, tracklet: Tracklet) -> list[Tracklet]:
+        """The unsettled tracklets that may show the same person, earlier."""
+        return [other for other in self._unsettled if other.person is None and other.end < tracklet.start]
+
+
+def _contradicts(sample: Sample, means: Means) -> bool:
+    return means.similarity(sample) < _STRANGE - means.distances(sample.pose).min()
+
+
+def _is_news(track: Track, time: float) -> bool:
+    """Whether a new key frame calls for a check. One that is unlike the last also breaks the track."""
+    residual = track.observation.residual
+    if _cosine(residual, track.checked_residual) > _CHANGED:
+        return False
+    track.broken = track.state.template is not None and _cosine(residual, track.residual) < _JUMPED
+    return track.broken or time >= track.checked + _SOONEST
+
+
+def _cosine(a: Floats | None, b: Floats | None) -> float:
+    return 0.0 if a is None or b is None or a.shape != b.shape else cosine(a, b)
