@@ -14,7 +14,12 @@ def astronaut():
 
 
 @pytest.fixture(scope="session")
-def people(data):
-    """Four talking heads, filmed in one studio."""
-    paths = sorted((data / "train_clips").glob("grid_*.mpg"))[:4]
+def studio(data):
+    """Nine talking heads, filmed in one studio."""
+    paths = sorted((data / "train_clips").glob("grid_*.mpg"))
     return [cut_out([picture.grey.copy() for picture in islice(VideoFile(path), 5, 75)]) for path in paths]
+
+
+@pytest.fixture(scope="session")
+def people(studio):
+    return studio[:4]

@@ -1,10 +1,13 @@
-from itertools import combinations, permutations
+from dataclasses import replace
+from itertools import combinations, pairwise, permutations
 
+import cv2
 import numpy as np
 import pytest
 from composites import as_camera, as_file, backdrop, id_at, ids, paste
 
 import aamtrack
+from aamtrack.tracking import identity
 from aamtrack.tracking.track import overlap
 
 both_ways = pytest.mark.parametrize("run", [as_file, as_camera])
@@ -24,12 +27,68 @@ def test_an_id_outlasts_a_second_of_occlusion(run, astronaut, cover, fitter):
 
 
 @both_ways
-def test_a_cut_ends_its_tracks(run, astronaut):
-    assert ids(run([paste(backdrop(i // 20), astronaut, i, 240, 180) for i in range(40)])) == [[0]] * 20 + [[1]] * 20
+def test_a_new_background_does_not_touch_a_track(run, astronaut):
+    assert ids(run([paste(backdrop(i // 5), astronaut, i, 240, 180) for i in range(20)])) == [[0]] * 20
 
 
 @both_ways
-def test_a_change_of_light_and_a_fast_pan_are_no_cuts(run, astronaut):
+def test_an_id_outlasts_an_absence_and_a_change_of_place_size_and_light(run, astronaut):
+    before, after = paste(backdrop(), astronaut, 0, 130, 180), paste(backdrop(1), astronaut, 0, 340, 200, 130) // 2
+    found = ids(run([before] * 5 + [backdrop()] * 120 + [after] * 20))
+    assert found[:125] == [[0]] * 5 + [[]] * 120
+    assert all(each == [0] for each in found[125 if run is as_file else -1 :])
+
+
+@both_ways
+def test_an_id_outlasts_a_lamp_that_lights_every_second_frame(run, astronaut):
+    scene = paste(backdrop(), astronaut, 0, 240, 180)
+    assert ids(run([scene, scene // 200] * 10)) == [[0], []] * 10
+
+
+@both_ways
+def test_two_faces_that_are_alike_never_share_an_id(run, astronaut):
+    twins = paste(paste(backdrop(), astronaut, 0, 110, 180), astronaut, 0, 350, 180)
+    found = ids(run([twins] * 5 + [backdrop()] * 45 + [twins] * 20))
+    assert found[0] == found[-1] == [0, 1]
+    assert all(len(set(each)) == len(each) for each in found)
+
+
+def test_a_face_model_without_a_descriptor_borrows_the_bundled_one(astronaut):
+    scenes = [paste(backdrop(), astronaut, 0, 130, 180), *[backdrop()] * 60, paste(backdrop(), astronaut, 0, 350, 180)]
+    assert ids(as_file(scenes, model=replace(aamtrack.load_model(), descriptor=None)))[-1] == [0]
+
+
+def test_a_calm_face_is_seldom_described(astronaut, monkeypatch):
+    calls, describe = [], identity.describe
+    monkeypatch.setattr(identity, "describe", lambda *given: calls.append(1) or describe(*given))
+    as_camera([paste(backdrop(), astronaut, 0, 240, 180)] * 300)
+    assert 3 <= len(calls) <= 10
+
+
+@pytest.mark.slow
+@both_ways
+def test_strangers_in_one_studio_are_never_merged_and_each_is_known_again(run, studio):
+    """The descriptor was not trained on these people."""
+    cast = [*studio, *studio[::-2]]
+    frames = run([paste(backdrop(), cast[i // 20], i // 3, 240, 180, 110) for i in range(20 * len(cast))])
+    expected = [*range(len(studio)), *range(len(studio))[::-2]]
+    assert all(face.id == expected[i // 20] for i, faces in enumerate(frames) for face in faces)
+    assert all(frames[:: 1 if run is as_file else -20])
+
+
+@pytest.mark.slow
+def test_a_dissolve_does_not_hand_an_id_on(studio):
+    for pair in pairwise(studio):
+        shots = ([paste(backdrop(), head, i, 240, 180, 110) for i in range(70)] for head in pair)
+        shares = np.clip((np.arange(70) - 25) / 20, 0, 1)
+        found = ids(as_file([cv2.addWeighted(a, 1 - s, b, s, 0) for a, b, s in zip(*shots, shares, strict=True)]))
+        assert found[:26] == [[0]] * 26
+        assert found[45:] == [found[-1]] * 25
+        assert found[-1] not in ([], [0])
+
+
+@both_ways
+def test_a_change_of_light_and_a_fast_pan_keep_the_id(run, astronaut):
     scenes = [np.roll(paste(backdrop(), astronaut, i, 100, 180), int(0.5 * i * i), axis=1) for i in range(24)]
     assert ids(run([scene // (1 + (i > 8)) for i, scene in enumerate(scenes)])) == [[0]] * 24
 
