@@ -17,10 +17,10 @@ _MEMORIES = 64  # absent people whose measures' memory is kept
 _TRACKLETS = 256  # kept for each person: more than a file's held frames can hold
 
 # The similarity that a tracklet needs to be a known person's.
-_MATCH = 0.72  # with no other evidence
+_MATCH = 0.68  # with no other evidence
 _PER_PERSON = 0.012  # more for each factor of e in the number of people, since chance matches grow with it
 _PER_POSE = 0.15  # more for each unit of turn or cover, which make strangers alike
-_NEARBY, _FOLLOWED = 0.08, 0.14  # less if it starts where and when the person was lost, or was followed from them
+_NEARBY, _FOLLOWED = 0.08, 0.15  # less if it starts where and when the person was lost, or was followed from them
 _NEW_POSE, _MOST_FOR_POSE = 1.0, 0.3  # and then less again, for each unit from the person's nearest known pose
 _RETURNED = 0.15  # less if the face came to match the person again while it was followed
 _FADING = 3.0  # seconds in which a place loses most of its worth

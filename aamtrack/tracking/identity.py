@@ -12,7 +12,7 @@ from aamtrack.tracking.track import Track
 _SOONEST, _LATEST = 0.09, 3.0
 _CHANGED, _JUMPED = 0.75, 0.5  # the residual's cosine: with that of the last check, and with the last key frame's
 _HIDDEN = 0.4  # a sample of less weight neither teaches nor casts doubt
-_FAMILIAR, _STRANGE = 0.74, 0.64  # similarities: below the first a person is in doubt, below the second a tracklet ends
+_FAMILIAR, _STRANGE = 0.72, 0.6  # similarities: below the first a person is in doubt, below the second a tracklet ends
 _CLEAR, _HOPELESS = 0.05, -0.3  # margins that need no more evidence
 _BRIEF, _PATIENT = (2.5, 0.8), (12.0, 2.0)  # the samples' weight, or else the seconds, after which a doubt is settled
 

@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
+from torch.nn import functional
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.model.descriptor import aligned_crop, alignment, normalised
+from aamtrack.errors import AamtrackError
+from aamtrack.model.descriptor import Descriptor, aligned_crop, alignment, normalised
+from aamtrack.networks.trainer import ConvNet, tensor, train
 from aamtrack.training.face.degrade import Random, film, occlude, relight
+from aamtrack.training.face.teacher import model_labels
 
-STEPS, _BATCH = 7000, 256
+_BATCH = 256
 _PLAN = ((6, 3, 32), (3, 2, 64), (3, 1, 96), (3, 1, 96), (4, 1, 256), (1, 1, 64))
 _SHARES = {"fairface": 0.46, "lfw": 0.32, "cfp": 0.12, "profiles": 0.1}  # of the faces drawn
 _RIVALS, _SHARPNESS = 2048, 14.0  # the strangers that a face is told from at each step, and the softmax's scale
@@ -38,7 +43,9 @@ def cut(image: Image, five: Shape) -> tuple[Image, Shape]:
     turn, centre, _ = alignment(five)
     turn /= _CUT_ZOOM
     shift = centre - turn * _CUT_SIDE / 2 * (1 + 1j)
-    matrix = cv2.invertAffineTransform(np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]))
+    matrix = cv2.invertAffineTransform(
+        np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+    )
     if abs(turn) > 1.5:
         image = cv2.GaussianBlur(image, (0, 0), 0.3 * abs(turn))
     small = cv2.warpAffine(image, matrix, (_CUT_SIDE, _CUT_SIDE), borderMode=cv2.BORDER_REPLICATE)
@@ -47,12 +54,13 @@ def cut(image: Image, five: Shape) -> tuple[Image, Shape]:
 
 def load_portraits(data: Path) -> Iterator[Portrait]:
     for source, depth in (("fairface", -1), ("lfw", -2), ("cfp", -3)):  # which part of a path names the person
-        labels = np.load(data / "labels" / f"{source}.npz")
+        labels = model_labels(data, source)
         mesh, boxes = labels["mesh"], labels["boxes"][:, 0]
         fives = np.stack([mesh[:, points, :2].mean(axis=1) for points in _MESH_FIVE], axis=1)
         fives = np.where(np.isnan(fives), boxes[:, 4:14].reshape(-1, 5, 2), fives)
-        taught = np.load(data / "labels" / f"{source}_identity.npy")
-        for path, five, label in zip(labels["path"], fives, taught, strict=True):
+        if not (taught := data / "labels" / f"{source}_identity.npy").is_file():
+            raise AamtrackError(f"{taught}: no such file; scripts/label_identities.py makes it")
+        for path, five, label in zip(labels["path"], fives, np.load(taught), strict=True):
             if np.isfinite(five).all():
                 yield Portrait(source, Path(path).parts[depth], *cut(_grey(data / path), five), label)
     folder = data / "faces" / "profiles_train"
@@ -98,20 +106,16 @@ def _unit(rows: Floats) -> Floats:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
 
 
-def distil(portraits: list[Portrait], steps: int, seed: int):
-    import torch
-    from torch.nn import functional
-
-    from aamtrack.networks.trainer import ConvNet, tensor, train
-
+def train_descriptor(data: Path, steps: int, rng: Random) -> Descriptor:
+    """Each face is drawn toward its person's mean label, and away from strangers'."""
+    portraits = [portrait for portrait in load_portraits(data) if not portrait.set_aside]
     _, people, photos = np.unique([p.person for p in portraits], return_inverse=True, return_counts=True)
     targets, sources = _targets(portraits, people), np.array([p.source for p in portraits])
     odds = targets[people].any(axis=1) / np.sqrt(photos[people])
     for source, share in _SHARES.items():
         odds[sources == source] *= share / odds[sources == source].sum()
-    rng, directions = np.random.default_rng(seed), tensor(targets)
+    directions = tensor(targets)
     batches = iter(rng.choice(len(portraits), (steps, _BATCH), p=odds))
-    torch.manual_seed(seed)
     network = ConvNet(_PLAN, 2)
 
     def loss() -> torch.Tensor:
@@ -121,10 +125,7 @@ def distil(portraits: list[Portrait], steps: int, seed: int):
         own = (vectors * directions[people[batch]]).sum(1)
         rivals = vectors @ directions[rng.integers(len(targets), size=_RIVALS)].T
         contrast = functional.softplus((_SHARPNESS * rivals).logsumexp(1) - _SHARPNESS * own)
-        LOG.append((own.mean().item(), contrast.mean().item()))
         return (0.2 * contrast - own).mean()
 
     train(network, loss, steps, 3e-3, 0.2)
-    return network
-
-LOG = []
+    return Descriptor(network.export())

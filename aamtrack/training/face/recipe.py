@@ -12,12 +12,14 @@ from aamtrack.datasets import load_dataset
 from aamtrack.detection.face_detector import FaceDetector
 from aamtrack.geometry.shape import ShapeModel
 from aamtrack.model.aam import Model
+from aamtrack.model.descriptor import Descriptor
 from aamtrack.model.head import HeadModel
 from aamtrack.model.lids import LidNetwork
 from aamtrack.model.texture import TextureModel
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.progress import Progress, silent
 from aamtrack.training.face.corpus import Item
+from aamtrack.training.face.descriptor import train_descriptor
 from aamtrack.training.face.detector import train_detector
 from aamtrack.training.face.detector_data import painter_for
 from aamtrack.training.face.expressions import train_expressions
@@ -61,6 +63,7 @@ TURNED = ViewRecipe(
     confidence_steps=3500,
 )
 _EYE_STEPS, _EXPRESSION_STEPS = 10_000, 4000
+_DESCRIPTOR_STEPS = 7000
 
 
 def _view_parts(prefix: str, view: ViewRecipe) -> dict[str, Part]:
@@ -109,6 +112,10 @@ def _detector(shop: Workshop) -> FaceDetector:
     return train_detector(painter_for(shop.data, *shop.faces, shop.seed, shop.length), shop.length)
 
 
+def _descriptor(shop: Workshop) -> Descriptor:
+    return train_descriptor(shop.data, shop.steps(_DESCRIPTOR_STEPS), shop.rng)
+
+
 _TRACKERS = "frontal-shape", "frontal-tracking", "turned-shape", "turned-tracking"
 PARTS = {
     "detector": Part(_detector),
@@ -117,9 +124,16 @@ PARTS = {
     "eyes": Part(_eyes, _TRACKERS),
     "expressions": Part(_expressions, _TRACKERS),
     "texture": Part(_texture, ("frontal-shape",)),
+    "descriptor": Part(_descriptor),
     "head": Part(_head),
 }
-_FIELDS = "detector", "expressions", "texture", "head"  # the parts that are fields of the model as they are
+_FIELDS = (
+    "descriptor",
+    "detector",
+    "expressions",
+    "texture",
+    "head",
+)  # the parts that are fields of the model as they are
 
 
 def train_face_model(
