@@ -10,7 +10,7 @@ from aamtrack.tracking.track import Track
 
 # Seconds between a track's checks. They double while it matches its person, and a change of appearance cuts them short.
 _SOONEST, _LATEST = 0.09, 3.0
-_CHANGED, _JUMPED = 0.75, 0.5  # the residual's cosine: with that of the last check, and with the last key frame's
+_CHANGED, _JUMPED = 0.6, 0.4  # the residual's cosine: with the template's at the last check, and with the one before
 _HIDDEN = 0.4  # a sample of less weight neither teaches nor casts doubt
 _FAMILIAR, _STRANGE = 0.72, 0.6  # similarities: below the first a person is in doubt, below the second a tracklet ends
 _CLEAR, _HOPELESS = 0.05, -0.3  # margins that need no more evidence
@@ -33,7 +33,8 @@ class Identifier:
                 self.gallery.settle(tracklet)
         elif time >= track.checked + track.wait or (seen.residual is not track.residual and _is_news(track, time)):
             self._examine(track, self.describe(track, image), time)
-            track.checked, track.checked_residual, track.broken = time, seen.residual, False
+            template, track.checked, track.broken = track.state.template, time, False
+            track.checked_residual = seen.residual if template is None or template.own is None else template.own.copy()
         track.residual, track.tracklet.end, track.tracklet.last = seen.residual, time, seen.shape
 
     def describe(self, track: Track, image: Image) -> Sample:
@@ -101,11 +102,11 @@ def _contradicts(sample: Sample, means: Means) -> bool:
 
 
 def _is_news(track: Track, time: float) -> bool:
-    """Whether a new key frame calls for a check. One that is unlike the last also breaks the track."""
-    residual = track.observation.residual
+    """Whether a new key frame calls for a check. One unlike the last breaks the track, unless the head just turned."""
+    residual, state = track.observation.residual, track.state
     if _cosine(residual, track.checked_residual) > _CHANGED:
         return False
-    track.broken = track.state.template is not None and _cosine(residual, track.residual) < _JUMPED
+    track.broken = state.seam is None and _cosine(residual, track.residual) < _JUMPED
     return track.broken or time >= track.checked + _SOONEST
 
 
