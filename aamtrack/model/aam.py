@@ -18,6 +18,7 @@ from aamtrack.model.descent import Regressor
 from aamtrack.model.descriptor import Descriptor
 from aamtrack.model.features import FeatureChoice
 from aamtrack.model.head import HeadModel
+from aamtrack.model.lids import LidNetwork
 from aamtrack.model.profiles import ProfileLevel
 from aamtrack.model.texture import TextureModel
 from aamtrack.networks.patch import PatchNetwork
@@ -57,7 +58,8 @@ class Model:
     judge: ConfidenceModel | None = None  # a model with a cascade has its judge there
     detector: Detector | None = None  # a face model without one borrows the bundled model's
     turned: "Model | None" = None  # of the same face turned to the picture's left, up to full profile
-    expressions: PatchNetwork | None = None  # reads the blendshapes, on the tracking canvas of either view
+    eyes: LidNetwork | None = None  # reads the irises and the gaze, on the tracking canvas of either view
+    expressions: PatchNetwork | None = None  # reads the blendshapes there
     descriptor: Descriptor | None = None  # tells people apart; a face model without one borrows the bundled model's
 
     @property

@@ -90,15 +90,15 @@ def check_model(model: Model) -> None:
         _check_network(cascade.judge, points, 1)
         _require(cascade.judge.modes <= modes)
         if cascade.lids:
-            _check_lids(cascade.lids, model.levels[1].canvas, OUTPUTS if model.expressions else IRISES)
+            _check_lids(cascade.lids, model.levels[1].canvas, IRISES)
     if turned := model.turned:
         _require(model.is_face and turned.is_face and model.cascade and turned.cascade and not turned.turned)
         check_model(turned)
     if expressions := model.expressions:
-        _require(model.cascade and model.cascade.lids and expressions.modes <= modes)
+        _require(model.cascade and expressions.modes <= modes)
         _check_network(expressions, points, len(NAMES))
-        if turned and model.cascade and model.cascade.lids:
-            _check_lids(model.cascade.lids, turned.levels[1].canvas, OUTPUTS)
+    for view in filter(None, (model, turned)) if model.eyes else ():
+        _check_lids(model.eyes, view.levels[1].canvas, OUTPUTS)
     _require(model.is_face or not isinstance(model.detector, FaceDetector))
     if texture := model.texture:
         _has(texture.reference, points, 2)

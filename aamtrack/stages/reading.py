@@ -23,8 +23,8 @@ class Reader:
     """The eye and expression networks of a model that has them."""
 
     def __init__(self, model: Model) -> None:
-        assert model.expressions and model.cascade and model.cascade.lids
-        self.scheme, self.eyes, self.expressions = model.scheme, model.cascade.lids, model.expressions
+        assert model.eyes and model.expressions
+        self.scheme, self.eyes, self.expressions = model.scheme, model.eyes, model.expressions
         self.modes = Modes(model.shape, self.expressions.canvas, self.expressions.modes)
 
 

@@ -238,7 +238,8 @@ class Benchmark:
 
 
 # Memory goes first: a child's peak counts this process's size when it was started.
-ROWS = "memory one_face webcam_face motion four_k three_faces overlay long_file wild photos overlay_video full_hd no_face jobs start"
+ROWS = """memory one_face webcam_face motion four_k three_faces overlay long_file wild photos overlay_video full_hd
+no_face jobs start"""
 
 
 def main():

@@ -23,7 +23,7 @@ LIDS = [37, 38, 40, 41, 43, 44, 46, 47]
 
 def with_network(lids):
     model = aamtrack.load_model()
-    return replace(model, cascade=replace(model.cascade, lids=lids), turned=None, expressions=None)
+    return replace(model, cascade=replace(model.cascade, lids=lids), turned=None, eyes=None, expressions=None)
 
 
 def openings(images, model=None):

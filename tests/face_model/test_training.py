@@ -26,7 +26,7 @@ from aamtrack.training.face.expressions import train_expressions
 from aamtrack.training.face.eyes import lid_gaps, train_eyes
 from aamtrack.training.face.faces import Faces, chances
 from aamtrack.training.face.lessons import lessons
-from aamtrack.training.face.recipe import FRONTAL
+from aamtrack.training.face.recipe import FRONTAL, LIDS
 from aamtrack.training.face.reshape import close_eyes, mirror, repose
 from aamtrack.training.face.stage import train_stage
 from aamtrack.training.face.teacher import MeshMap
@@ -95,7 +95,7 @@ def test_the_eye_and_expression_networks_learn_from_the_pixels(portrait):
     taught = [Taught(s, s[[37, 43]], np.array([0, 0, -1.0]), np.full(51, k)) for k, (_, s) in enumerate(examples)]
     tracker, canvas = (model.shape, model.cascade.tracking), model.cascade.tracking.canvas
     draw = lessons([item(*e, t) for e, t in zip(examples, taught, strict=True)], np.ones(2), tracker, tracker, rng)
-    eyes = train_eyes(draw, model.shape, canvas, 200, rng)
+    eyes = train_eyes(draw, model.shape, canvas, LIDS._replace(steps=200), rng)
     expressions = train_expressions(draw, model.shape, canvas, 60, rng)
     for shut, ((image, truth), (_, start)) in enumerate(zip(examples, examples[::-1], strict=True)):
         view = View(image, start, canvas)

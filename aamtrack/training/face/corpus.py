@@ -15,9 +15,10 @@ from scipy.spatial.transform import Rotation
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.datasets import read_shape
 from aamtrack.datasets.samples import crop_sample
-from aamtrack.geometry.face68 import MIRRORED
+from aamtrack.geometry.face68 import MIRRORED, turn_of
 from aamtrack.geometry.shape import align, size
 from aamtrack.kernels.geometry import distance
+from aamtrack.model.blendshapes import NAMES
 from aamtrack.sources.video import VideoFile
 from aamtrack.training.face.completion import Solid, yaw_of
 from aamtrack.training.face.teacher import IRISES, MeshMap, model_labels
@@ -40,6 +41,11 @@ class Taught(NamedTuple):
     gaze: Floats  # (3,)
     blendshapes: Floats  # (51,)
 
+    @staticmethod
+    def of(shape: Shape) -> "Taught":
+        """With NaN for all else."""
+        return Taught(shape, np.full((2, 2), np.nan), np.full(3, np.nan), np.full(len(NAMES), np.nan))
+
 
 class Item(NamedTuple):
     set: str
@@ -57,7 +63,7 @@ def load_faces(data: Path, sets: Sequence[str] = SETS) -> list[Item]:
     """`data` is laid out as models/README.md says."""
     reader = _Reader(data)
     special = {"train": reader.train, "turned": reader.turned, "profiles": reader.profiles}
-    special |= {"fitted": reader.fitted, "clips": reader.clips}
+    special |= {"fitted": reader.fitted, "clips": reader.clips, "poor": reader.poor}
     return [item for name in sets for item in (special[name]() if name in special else reader.taught(name))]
 
 
@@ -121,6 +127,18 @@ class _Reader:
                 if (row := taught.get((name, picture.number))) and picture.number in frames:
                     shape, yaw = _columns(frames[picture.number], "x", "y"), yaw_of(row["rotation"])
                     yield self._item("clips", row, shape, yaw, source=path.stem, image=picture.grey)
+
+    def poor(self) -> Iterator[Item]:
+        """Spoiled copies of other faces. Each has its original's shape, and what a teacher made of the copy."""
+        rows, photos = self._rows("poor"), {row["path"]: shape for row, shape in self._photos}
+        clean = [(row, cv2.transform(photos[row["source"]][None], row["matrix"])[0]) for row in rows if row["clean"]]
+        clean = [(row, shape) for row, shape in clean if self._agrees(row, shape)]
+        mesh_map = MeshMap([row["mesh"] for row, _ in clean], [shape for _, shape in clean])
+        for row in rows:
+            if self._agrees(row, shape := self._mesh_map(row["sharp"])):
+                image = np.asarray(cv2.imread(str(self.data / row["path"]), cv2.IMREAD_GRAYSCALE))
+                yaw, taught = 52 * turn_of(shape), Taught.of(mesh_map(row["mesh"]))  # near enough to choose a view
+                yield Item("poor", row["path"], row["source"], image, shape, yaw, np.ones(_POINTS), None, taught)
 
     def taught(self, name: str) -> Iterator[Item]:
         """The faces on whose nose and mouth two teachers agree."""

@@ -14,8 +14,8 @@ from aamtrack.networks.trainer import PatchNet, tensor, train
 from aamtrack.stages.descent import Modes
 from aamtrack.training.face.lessons import Lesson
 
-_OFFSETS, _MODES, _WIDTHS = grid(4, 4, 3), 36, (16, 256, 128)
-_BATCH, _FACES = 256, 30  # a step: drawn, and newly made
+_OFFSETS, _MODES, _WIDTHS = grid(4, 4, 3), 36, (32, 256, 128)
+_BATCH, _FACES = 256, 24  # a step: drawn, and newly made
 _LEAST_SPREAD = 0.08  # rare blendshapes count for more, down to this standard deviation
 _DROPPED = 0.1  # the share of patches that are blanked, so that none is relied on
 

@@ -1,6 +1,7 @@
-"""Training the network that reads each eye's lids, iris, gaze and blendshapes."""
+"""Training the networks that read the eyes: one their lids, and one their irises, gaze and blendshapes too."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,16 +19,24 @@ from aamtrack.stages.lids import RINGS
 from aamtrack.training.face.lessons import Lesson
 from aamtrack.training.face.stage import lengths
 
-_WINDOW = 40
-_CONVOLUTIONS = ((4, 2, 16), (3, 2, 32), (3, 1, 32), (3, 1, 32), (5, 1, 96))  # side, stride, outputs
-_CONTEXT, _HIDDEN = 16, 128
-_BATCH, _FACES = 64, 10  # a step: drawn, and newly made
+_CONTEXT = 16
+_BATCH = 64
 _UNITS = np.r_[np.full(6, 1.8), 0.25, 0.25, np.full(OF_EYES.shape[1], 0.25)]  # of one eye's outputs while they learn
 _STRANGERS = 0.4  # the share of eyes that are offered a swap
 _UNLIKE = 2.4  # pixels: two openings this far apart make a wink
-_GHOST = 0.2  # the strongest overlay, as a share of the eye's own contrast
 _SHUT = 0.4  # of the teacher's gaps in eyes that people labelled shut
+_TEACHERS_BIAS = np.array([0, 0.03])  # its median gaze on portraits, most of which look into the lens
 _FLIP = np.array([[1, 1], [-1, 1]])  # the second eye's window is mirrored
+
+
+class EyeRecipe(NamedTuple):
+    window: int
+    convolutions: tuple[tuple[int, int, int], ...]  # side, stride, outputs
+    hidden: int
+    outputs: int  # for both eyes: the gaps come first
+    steps: int
+    faces: int  # newly made for each step
+    ghost: float  # the strongest overlay of another eye, as a share of the eye's own contrast
 
 
 def lid_gaps(shape: Shape) -> Floats:
@@ -36,20 +45,20 @@ def lid_gaps(shape: Shape) -> Floats:
 
 
 def train_eyes(
-    draw: Callable[[], Lesson], model: ShapeModel, canvas: ReferenceFrame, steps: int, rng: np.random.Generator
+    draw: Callable[[], Lesson], model: ShapeModel, canvas: ReferenceFrame, recipe: EyeRecipe, rng: np.random.Generator
 ) -> LidNetwork:
-    context, count = _context(model) / canvas.size, _FACES * steps
-    windows = np.empty((count, 2, _WINDOW, _WINDOW, 1), np.int16)
+    context, count = _context(model) / canvas.size, recipe.faces * recipe.steps
+    windows = np.empty((count, 2, recipe.window, recipe.window, 1), np.int16)
     extras, wanted = np.empty((count, LIGHTING + _CONTEXT)), np.empty((count, 2, len(_UNITS)))
     for face in range(count):
         lesson = draw()
-        windows[face], lighting = eye_windows(lesson.view.grey, lesson.shape, RINGS, _WINDOW)
+        windows[face], lighting = eye_windows(lesson.view.grey, lesson.shape, RINGS, recipe.window)
         extras[face], wanted[face] = np.r_[lighting, context @ lesson.shape.ravel()], _wanted(lesson)
-    shared = ConvNet(_CONVOLUTIONS)
-    joint = ConvNet(((1, 1, _HIDDEN), (1, 1, wanted[0].size)), 2 * _CONVOLUTIONS[-1][2] + extras.shape[1])
+    shared = ConvNet(recipe.convolutions)
+    joint = ConvNet(((1, 1, recipe.hidden), (1, 1, recipe.outputs)), 2 * recipe.convolutions[-1][2] + extras.shape[1])
     # The network gives the gaps of both eyes, then their irises, and so on.
     parts = np.split(np.arange(wanted[0].size).reshape(2, -1), np.array([IRISES, GAZES, BLENDSHAPES]) // 2, axis=1)
-    order = np.concatenate([part.ravel() for part in parts])
+    order = np.concatenate([part.ravel() for part in parts])[: recipe.outputs]
     units, openings = np.tile(_UNITS, 2)[order], wanted[..., [1, 3]].mean(axis=2)
 
     def loss() -> Tensor:
@@ -57,15 +66,21 @@ def train_eyes(
         owners = _with_winks(batch, openings, rng)
         targets = wanted[owners, [0, 1]]
         targets[(owners != batch[:, None]).any(axis=1), :, 6:8] = np.nan  # gaze depends on the rest of the face
-        eyes = shared(_ghosted(tensor(windows[owners, [0, 1]]) / ONE).flatten(0, 1)).relu().reshape(_BATCH, -1)
+        eyes = (
+            shared(_ghosted(tensor(windows[owners, [0, 1]]) / ONE, recipe.ghost).flatten(0, 1))
+            .relu()
+            .reshape(_BATCH, -1)
+        )
         outputs = joint(torch.cat([eyes, tensor(extras[batch])], 1)[:, None, None]).flatten(1)
         errors = (outputs * tensor(units) - tensor(targets.reshape(_BATCH, -1)[:, order])).nan_to_num()
-        points = lengths(errors[:, :GAZES].view(_BATCH, -1, 2) / canvas.size) * canvas.size
-        gazes = lengths(errors[:, GAZES:BLENDSHAPES].view(_BATCH, -1, 2) / 20) * 20
-        return (points.sum() + 6 * gazes.sum() + 12 * errors[:, BLENDSHAPES:].square().sum()) / _BATCH
+        points = lengths(errors[:, :GAZES].unflatten(1, (-1, 2)) / canvas.size) * canvas.size
+        gazes = lengths(errors.view(_BATCH, -1, 2)[:, GAZES // 2 : BLENDSHAPES // 2] / 20) * 20
+        return (points.sum() + 20 * gazes.sum() + 25 * errors[:, BLENDSHAPES:].square().sum()) / _BATCH
 
-    train(nn.ModuleList([shared, joint]), loss, steps)
-    return LidNetwork(_WINDOW, shared.export().layers, context, tuple(c.layer for c in joint.export(units).layers))
+    train(nn.ModuleList([shared, joint]), loss, recipe.steps)
+    return LidNetwork(
+        recipe.window, shared.export().layers, context, tuple(c.layer for c in joint.export(units).layers)
+    )
 
 
 def _wanted(lesson: Lesson) -> Floats:
@@ -73,7 +88,7 @@ def _wanted(lesson: Lesson) -> Floats:
     taught, is_shut = lesson.taught, lesson.set == "shut"
     gaps = lid_gaps(taught.shape).reshape(2, -1) * (_SHUT if is_shut else 1)
     centres = np.array([[eye_centre(lesson.shape, ring)] for ring in RINGS]).view(float)
-    irises, gazes = (taught.irises - centres) * _FLIP, taught.gaze * _FLIP
+    irises, gazes = (taught.irises - centres) * _FLIP, (taught.gaze - _TEACHERS_BIAS) * _FLIP
     looks = np.where(gaps[:, [1]] > 1.5, np.c_[irises, gazes], np.nan)
     return np.c_[gaps, looks, taught.blendshapes[OF_EYES]]
 
@@ -94,7 +109,7 @@ def _with_winks(batch: Floats, openings: Floats, rng: np.random.Generator) -> Fl
     return np.where(unlike & (rng.random(unlike.shape) < _STRANGERS), strangers, batch[:, None])
 
 
-def _ghosted(windows: Tensor) -> Tensor:
+def _ghosted(windows: Tensor, strongest: float) -> Tensor:
     """Each eye with a faint, upside-down copy of someone else's over it, so that few people cannot be memorised."""
-    strengths = _GHOST * torch.rand(len(windows), 1, 1, 1, 1)
+    strengths = strongest * torch.rand(len(windows), 1, 1, 1, 1)
     return (windows + strengths * windows.roll(1, 0).flip(2, 3)) / (1 + strengths**2).sqrt()

@@ -17,6 +17,7 @@ from aamtrack.training.face.faces import Spread, perturb
 from aamtrack.training.face.reshape import mirror
 
 _START = Spread(0.015, 0.03, 0.2)
+_DEGRADED = 0.55  # the share of faces
 _OVERLAP = 25, 40  # degrees of yaw at which either view may track a face
 
 
@@ -37,12 +38,13 @@ def lessons(
     def draw() -> Lesson:
         item = items[int(np.searchsorted(cumulative, rng.random()))]
         image, shape, is_turned = item.image, item.shape, abs(item.yaw) > rng.uniform(*_OVERLAP)
-        taught = item.taught or Taught(shape, *(np.full(layout, np.nan) for layout in ((2, 2), 3, len(TWINS))))
+        degraded = item.set != "poor"  # those were before their teacher saw them
+        taught = item.taught or Taught.of(shape)
         if item.yaw < 0 if is_turned else rng.random() < 0.5:
             (image, shape), taught = mirror(image, shape), _mirrored(taught, image.shape[1])
-        if rng.random() < 0.05 and add_glasses(glassed := image.copy(), shape, rng).max() == 0:
+        if degraded and rng.random() < 0.05 and add_glasses(glassed := image.copy(), shape, rng).max() == 0:
             image = glassed
-        if rng.random() < 0.7:
+        if degraded and rng.random() < _DEGRADED:
             image = film(relight(image, rng), size(shape), rng)
         model, descent = views[is_turned]
         start = perturb(shape[None], model, _START, rng)[0]

@@ -11,19 +11,21 @@ from aamtrack.arrays import Floats
 from aamtrack.datasets import load_dataset
 from aamtrack.detection.face_detector import FaceDetector
 from aamtrack.geometry.shape import ShapeModel
+from aamtrack.kernels.eyes import IRISES, OUTPUTS
 from aamtrack.model.aam import Model
+from aamtrack.model.blendshapes import NAMES
 from aamtrack.model.descriptor import Descriptor
 from aamtrack.model.head import HeadModel
 from aamtrack.model.lids import LidNetwork
 from aamtrack.model.texture import TextureModel
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.progress import Progress, silent
-from aamtrack.training.face.corpus import Item
+from aamtrack.training.face.corpus import Item, load_faces
 from aamtrack.training.face.descriptor import train_descriptor
 from aamtrack.training.face.detector import train_detector
 from aamtrack.training.face.detector_data import painter_for
 from aamtrack.training.face.expressions import train_expressions
-from aamtrack.training.face.eyes import train_eyes
+from aamtrack.training.face.eyes import EyeRecipe, train_eyes
 from aamtrack.training.face.faces import Spread, chances
 from aamtrack.training.face.lessons import lessons
 from aamtrack.training.face.stage import StageRecipe
@@ -37,7 +39,8 @@ _ANY = {"train": 0.35, "turned": 0.12, "clips": 0.1, "fairface": 0.35, "lfw": 0.
 _VIDEO = {"train": 0.5, "turned": 0.08, "clips": 0.2, "fairface": 0.19, "shut": 0.03}
 _PHOTOS = {"train": 0.85, "turned": 0.1, "fairface": 0.05}
 _SIDE = {"turned": 0.22, "profiles": 0.32, "train": 0.08, "fitted": 0.05, "fairface": 0.26, "lfw": 0.04, "clips": 0.03}
-_EYES = {"fairface": 0.3, "lfw": 0.1, "cfp": 0.12, "train": 0.14, "clips": 0.16, "shut": 0.08, "turned": 0.06}
+_LIDS = {"poor": 0.86, "shut": 0.06, "turned": 0.04, "profiles": 0.04}
+_EYES = {"fairface": 0.36, "lfw": 0.17, "cfp": 0.16, "train": 0.13, "clips": 0.1, "shut": 0.03, "turned": 0.05}
 _EXPRESSIONS = {"fairface": 0.45, "lfw": 0.18, "cfp": 0.08, "train": 0.1, "clips": 0.12, "shut": 0.02, "turned": 0.05}
 
 _COARSE = StageRecipe(48, 22, 5, 16, (16, 256), Spread(0.08, 0.13, 0.5, 0.3), 4000, _ANY, gap_weight=0.3)
@@ -62,7 +65,9 @@ TURNED = ViewRecipe(
     rated=_SIDE,
     confidence_steps=3500,
 )
-_EYE_STEPS, _EXPRESSION_STEPS = 10_000, 4000
+LIDS = EyeRecipe(40, ((4, 2, 16), (3, 2, 32), (3, 1, 32), (3, 1, 32), (5, 1, 64)), 64, IRISES, 8000, 10, 0.3)
+EYES = EyeRecipe(32, ((4, 2, 32), (3, 2, 48), (3, 1, 48), (5, 1, 128)), 128, OUTPUTS, 18_000, 9, 0.05)
+_EXPRESSION_STEPS = 7000
 _DESCRIPTOR_STEPS = 7000
 
 
@@ -79,16 +84,18 @@ def _view_parts(prefix: str, view: ViewRecipe) -> dict[str, Part]:
 
 def _expressiveness(items: list[Item]) -> Floats:
     """Strong and rare expressions count for more, and faces without a teacher's labels for nothing."""
-    values = np.array([item.taught.blendshapes if item.taught else np.full(51, np.nan) for item in items])
+    values = np.array([item.taught.blendshapes if item.taught else np.full(len(NAMES), np.nan) for item in items])
     scores = (values - np.nanmean(values, axis=0)) / (np.nanstd(values, axis=0) + 0.05)
     return np.nan_to_num((scores**2).mean(axis=1).clip(0.3, 3))
 
 
-def _eyes(shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: Any) -> LidNetwork:
-    items = shop.faces[0]
-    odds = chances(items, _EYES | {"profiles": 0.04}, np.sqrt(_expressiveness(items)) + 0.3)
+def _eyes(
+    recipe: EyeRecipe, shares: dict[str, float], shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: Any
+) -> LidNetwork:
+    items = shop.faces[0] + (load_faces(shop.data, ["poor"]) if "poor" in shares else [])
+    odds = chances(items, shares, np.sqrt(_expressiveness(items)) + 0.3)
     draw = lessons(items, odds, (shape, network), turned, shop.rng)
-    return train_eyes(draw, shape, network.canvas, shop.steps(_EYE_STEPS), shop.rng)
+    return train_eyes(draw, shape, network.canvas, recipe._replace(steps=shop.steps(recipe.steps)), shop.rng)
 
 
 def _expressions(shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: Any) -> PatchNetwork:
@@ -121,19 +128,14 @@ PARTS = {
     "detector": Part(_detector),
     **_view_parts("frontal", FRONTAL),
     **_view_parts("turned", TURNED),
-    "eyes": Part(_eyes, _TRACKERS),
+    "lids": Part(partial(_eyes, LIDS, _LIDS), _TRACKERS),
+    "eyes": Part(partial(_eyes, EYES, _EYES), _TRACKERS),
     "expressions": Part(_expressions, _TRACKERS),
     "texture": Part(_texture, ("frontal-shape",)),
     "descriptor": Part(_descriptor),
     "head": Part(_head),
 }
-_FIELDS = (
-    "descriptor",
-    "detector",
-    "expressions",
-    "texture",
-    "head",
-)  # the parts that are fields of the model as they are
+_FIELDS = "descriptor", "detector", "eyes", "expressions", "texture", "head"  # parts that the model takes as they are
 
 
 def train_face_model(
@@ -147,7 +149,7 @@ def train_face_model(
 
 def assemble(shop: Workshop) -> Model:
     views = (shop.load(name) for name in ("frontal", "turned"))
-    frontal, turned = (replace(view, cascade=replace(view.cascade, lids=shop.load("eyes"))) for view in views)
+    frontal, turned = (replace(view, cascade=replace(view.cascade, lids=shop.load("lids"))) for view in views)
     return replace(
         frontal,
         turned=turned,
