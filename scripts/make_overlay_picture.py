@@ -10,17 +10,20 @@ from PIL import Image
 
 import aamtrack
 from aamtrack.bundle import DEMO_VIDEOS
-from aamtrack.outputs.overlay import draw_overlay
+from aamtrack.outputs.overlay import Overlay
 
-FRAMES = (16, 76)  # in bright and in dim light
+FRAMES = (16, 76)  # in bright light, and in dim light with axes and rays
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "overlay.png"
 
 
 def main():
-    frames = [frame for frame in aamtrack.track(DEMO_VIDEOS / "astronaut.mp4") if frame.number in FRAMES]
-    for frame in frames:
-        draw_overlay(frame.image, frame.faces)
-    picture = Image.fromarray(np.hstack([frame.image for frame in frames])[..., ::-1])
+    overlay, images = Overlay(), []
+    for frame in aamtrack.track(DEMO_VIDEOS / "astronaut.mp4"):  # each is drawn, so that the model learns the person
+        overlay.axes = frame.number > FRAMES[0]
+        overlay.draw(image := frame.image.copy(), frame.faces)
+        if frame.number in FRAMES:
+            images.append(image)
+    picture = Image.fromarray(np.hstack(images)[..., ::-1])
     PICTURE.parent.mkdir(exist_ok=True)
     picture = picture.resize((900, 338), Image.Resampling.LANCZOS)
     picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(PICTURE, optimize=True)

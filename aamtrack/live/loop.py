@@ -8,10 +8,12 @@ import numpy as np
 from aamtrack.fitting.choice import fitter_names
 from aamtrack.live.budget import SHARE_OF_A_FRAME, FrameBudget
 from aamtrack.live.statistics import Statistics
+from aamtrack.measures import Memory
 from aamtrack.outputs.overlay import draw_overlay
 from aamtrack.results import Face, Frame, Intrinsics
 from aamtrack.sources.camera import Camera
 from aamtrack.stages.protocol import Effort
+from aamtrack.stages.view import View
 from aamtrack.tracking.tracker import Tracker
 
 
@@ -40,8 +42,13 @@ class LiveLoop:
     def warm_up(self, *, drawing: bool) -> None:
         """Load or compile what the first frames would otherwise wait for."""
         model, image = self._tracker.model, np.zeros((64, 64, 3), np.uint8)
-        face = Face(0, 32 + 32 * model.shape.mean, 1.0, model, Intrinsics(64, 64))
-        _ = face.pose
+        shape, reading = 32 + 32 * model.shape.mean, None
+        if model.expressions:
+            view = View(image, shape, model.expressions.canvas, "dsift", 1.0)
+            reading = self._tracker.manager.driver.reading(view, shape)
+        for timestamp, memory in enumerate([Memory(model)] * 2):  # the second frame is filtered with the first
+            face = Face(0, shape, 1.0, model, Intrinsics(64, 64), None, reading, timestamp / 30, memory)
+            _ = face.pose, face.gaze, face.irises, face.blendshapes, face.action_units
         if drawing:
             draw_overlay(image, [face], appearance="face", axes=True)
 

@@ -1,18 +1,18 @@
 """Results as Open Sound Control 1.0 messages over UDP."""
 
-from collections.abc import Iterable, Iterator
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
-from pythonosc.osc_message import OscMessage
-from pythonosc.osc_message_builder import OscMessageBuilder
+from pythonosc.parsing.osc_types import IMMEDIATELY, write_date, write_int, write_string
 
 from aamtrack.outputs.udp import UdpSender
 from aamtrack.results import Face, Frame
 
 _LARGEST_PACKET = 1452  # bytes; what one Ethernet frame carries over IPv6
-_BUNDLE_HEADER, _SIZE_FIELD = 16, 4
+_BUNDLE = write_string("#bundle") + write_date(IMMEDIATELY)
 
 
 class OscSender(UdpSender):
@@ -22,7 +22,7 @@ class OscSender(UdpSender):
     default_port = 9000
 
     def send(self, frame: Frame) -> None:
-        self._send(message("/aamtrack/frame", [frame.number, len(frame.faces)], [frame.timestamp]).dgram)
+        self._send(message("/aamtrack/frame", [frame.number, len(frame.faces)], [frame.timestamp]))
         for face in frame.faces:
             readings = _readings(face).items()
             messages = (message(f"/aamtrack/face/{name}", [face.id], values) for name, values in readings)
@@ -46,22 +46,25 @@ def _readings(face: Face) -> dict[str, list[float]]:
     return {name: np.ravel(values).tolist() for name, values in readings.items() if values is not None}
 
 
-def message(address: str, labels: Iterable[int | str], floats: Iterable[float]) -> OscMessage:
-    builder = OscMessageBuilder(address)
-    for label in labels:
-        builder.add_arg(label, "s" if isinstance(label, str) else "i")
-    for value in floats:
-        builder.add_arg(float(value), "f")
-    return builder.build()
+def message(address: str, labels: Sequence[int | str], floats: Sequence[float]) -> bytes:
+    # python-osc's builders parse all that they build, which would take longer than tracking the faces.
+    return _opening(address, tuple(labels), len(floats)) + struct.pack(f">{len(floats)}f", *floats)
 
 
-def bundles(messages: Iterable[OscMessage]) -> Iterator[bytes]:
+@lru_cache(maxsize=256)
+def _opening(address: str, labels: tuple[int | str, ...], floats: int) -> bytes:
+    tags = "," + "".join("s" if isinstance(label, str) else "i" for label in labels) + "f" * floats
+    return b"".join(
+        write_string(part) if isinstance(part, str) else write_int(part) for part in (address, tags, *labels)
+    )
+
+
+def bundles(messages: Iterable[bytes]) -> Iterator[bytes]:
     """The messages in order, in as few bundles as fit one packet each."""
-    bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
-    for item in messages:
-        if size > _BUNDLE_HEADER and size + _SIZE_FIELD + item.size > _LARGEST_PACKET:
-            yield bundle.build().dgram
-            bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
-        bundle.add_content(item)
-        size += _SIZE_FIELD + item.size
-    yield bundle.build().dgram
+    bundle = _BUNDLE
+    for element in (write_int(len(item)) + item for item in messages):
+        if bundle != _BUNDLE and len(bundle) + len(element) > _LARGEST_PACKET:
+            yield bundle
+            bundle = _BUNDLE
+        bundle += element
+    yield bundle

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
-from pythonosc.osc_message import OscMessage
-
 from aamtrack.arrays import Floats
 from aamtrack.errors import AamtrackError
 from aamtrack.outputs.avatar import Avatar, Rig
@@ -40,7 +38,7 @@ class VmcSender(UdpSender):
         for datagram in bundles(self._messages(self.avatar.rig, frame.timestamp)):
             self._send(datagram)
 
-    def _messages(self, rig: Rig, timestamp: float) -> Iterator[OscMessage]:
+    def _messages(self, rig: Rig, timestamp: float) -> Iterator[bytes]:
         yield message("/VMC/Ext/OK", [_LOADED, _CALIBRATED, _NORMAL_MODE, int(rig.is_tracked)], [])
         yield message("/VMC/Ext/T", [], [timestamp])
         yield message("/VMC/Ext/Root/Pos", ["root"], [*rig.shift, 0, 0, 0, 1])

@@ -111,7 +111,8 @@ def _measures(table: Tracks) -> dict[str, Floats]:
     if has & {"mouth_opening", "au25_r"}:
         measures["mouth"] = mean("mouth_opening") if "mouth_opening" in has else mean("au25_r") / 10
     if has & {"au12_r", "mouthsmileleft", "mouthsmileright"}:
-        measures["smile"] = mean("au12_r") / 5 if "au12_r" in has else mean("mouthsmileleft", "mouthsmileright")
+        # A blendshape of 0.7 goes with half of the action unit's scale.
+        measures["smile"] = mean("au12_r") / 5 if "au12_r" in has else 0.7 * mean("mouthsmileleft", "mouthsmileright")
     measures["angles"] = np.column_stack([mean(f"pose_r{axis}") for axis in "xyz"])
     gaze = [mean(f"gaze_0_{axis}", f"gaze_1_{axis}") for axis in "xyz"]
     measures["sight"] = np.column_stack([*gaze, *(mean(f"pose_t{axis}") for axis in "xyz"), measures["angles"]])
