@@ -1,7 +1,7 @@
 """Finding faces at any roll and yaw: proposals, verified and refined."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from aamtrack.arrays import Image, Shape
@@ -18,6 +18,9 @@ _PROMISING = -2.5  # a detection is verified again, at its refined place
 _VERIFIED = 0.0  # it becomes a start
 _SURE = 3.5
 _FEWEST_WEAK, _AREA_A_WEAK = 6, 12  # proposals verified that are not strong; the area is in smallest faces
+_DROP = 0.12  # in face sizes: unsure of the roll, the proposer points at the head's middle, above the face's
+_SETTLED = 0.12  # in face sizes: a detection that moved further is refined again
+_PASSES = 3
 _UNDERSIZE = 0.8  # of `min_size`: smaller faces are left out
 
 
@@ -50,28 +53,45 @@ class FaceDetector:
         faces = self._refined(image, pixel_aspect, proposals)
         sure = [face for face in faces if face.score > _SURE]
         turned = [
-            Proposal(proposal.score, proposal.centre, proposal.turn * quarter)
+            Proposal(proposal.score, proposal.centre + _DROP * 1j * proposal.turn * quarter, proposal.turn * quarter)
             for proposal in proposals
             if proposal.score > _STRONG and not _among(proposal, sure)
             for quarter in (1j, -1, -1j)
         ]
         faces += self._refined(image, pixel_aspect, turned)
         faces = [face for face in faces if face.score > _VERIFIED and abs(face.turn) >= _UNDERSIZE * min_size]
-        return sorted(_distinct(faces, taken), key=lambda face: -abs(face.turn))
+        return sorted(_distinct(faces, taken, _overlap), key=lambda face: -abs(face.turn))
 
     def _refined(self, image: Image, pixel_aspect: float, proposals: list[Proposal]) -> list[Detection]:
-        first = [face for face in self.verifier(image, pixel_aspect, proposals) if face.score > _PROMISING]
-        return self.verifier(image, pixel_aspect, _distinct(first, []))
+        """Each proposal that stays promising, verified again at its refined place until it settles."""
+        moving = [face for face in self.verifier(image, pixel_aspect, proposals) if face.score > _PROMISING]
+        settled: list[Detection] = []
+        for _ in range(int(_PASSES) - 1):
+            before, moving = _distinct(moving, [], _alike), []
+            for old, new in zip(before, self.verifier(image, pixel_aspect, before), strict=True):
+                if new.score > _PROMISING:
+                    (settled if _alike(old, new) else moving).append(new)
+        return settled + moving
 
 
-def _distinct(faces: list[Detection], taken: list[Detection]) -> list[Detection]:
-    """Non-maximum suppression."""
-    kept = list(taken)
-    for face in sorted(faces, key=lambda face: -face.score):
-        if not _among(face, kept):
-            kept.append(face)
-    return kept[len(taken) :]
+def _overlap(face: Proposal | Detection, other: Detection) -> bool:
+    return abs(face.centre - other.centre) < 0.4 * max(abs(face.turn), abs(other.turn))
+
+
+def _alike(face: Detection, other: Detection) -> bool:
+    return max(abs(face.centre - other.centre), abs(face.turn - other.turn) / 2) < _SETTLED * abs(face.turn)
 
 
 def _among(face: Proposal | Detection, others: list[Detection]) -> bool:
-    return any(abs(face.centre - other.centre) < 0.4 * max(abs(face.turn), abs(other.turn)) for other in others)
+    return any(_overlap(face, other) for other in others)
+
+
+def _distinct(
+    faces: list[Detection], taken: list[Detection], same: Callable[[Detection, Detection], bool]
+) -> list[Detection]:
+    """Non-maximum suppression."""
+    kept = list(taken)
+    for face in sorted(faces, key=lambda face: -face.score):
+        if not any(same(face, other) for other in kept):
+            kept.append(face)
+    return kept[len(taken) :]
