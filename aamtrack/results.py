@@ -128,12 +128,12 @@ class Face:
 
     @cached_property
     def _expression(self) -> tuple[Floats, Floats, Floats] | None:
-        """The expression's features, those of the person at rest, and the action units of each side."""
+        """The expression's features, the rest that blendshapes start from, and the action units of each side."""
         if self.reading is None or self._head is None or self._history is None:
             return None
         values = expression.features(steady_blendshapes(self._history.recent), self._head.frontal)
-        rest = self._history.rest
-        return values, rest, action_units.action_units(values, rest, self._shown)
+        wary, ready = self._history.rest
+        return values, ready if self.memory else wary, action_units.action_units(values, wary, self._shown)
 
     @property
     def box(self) -> Box:

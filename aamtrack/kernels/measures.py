@@ -4,9 +4,10 @@ import math
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.pose import toward, turned
+from aamtrack.kernels.pose import sight, turned
 
 _FAINTEST = 0.3  # the intensity that noise reaches
+_KNEE = 0.75  # of a resting value: where the stretched one starts to rise, so that movements about rest show
 _ROOT_FLOOR = 0.005  # keeps a square root from magnifying the noise about zero
 
 
@@ -20,8 +21,8 @@ def within_frame(landmarks: Shape, width: int, height: int, visibility: Floats) 
 
 @kernel
 def aim_eyes(landmarks: Shape, pinhole: Floats, gaze: Floats) -> None:
-    """Turn (2, 3) vectors from the axes of the line of sight to the eyes into the camera's, at length 1."""
-    a, b = toward((landmarks[39, 0] + landmarks[42, 0]) / 2, (landmarks[39, 1] + landmarks[42, 1]) / 2, pinhole)
+    """Turn (2, 3) vectors from the axes of the line of sight to the face into the camera's, at length 1."""
+    a, b = sight(landmarks, pinhole)
     for eye in range(2):
         x, y, z = turned(gaze[eye, 0], gaze[eye, 1], gaze[eye, 2], a, b, 0.0)
         length = math.sqrt(x * x + y * y + z * z)
@@ -66,9 +67,10 @@ def stretch(values: Floats, rest: Floats, full: Floats, known: Floats, kept: Flo
     """The `kept` values, from near 0 at `rest` to 1 at `full`. NaN where they are not `known`."""
     for i in range(len(kept)):
         j = kept[i]
-        span = full[j] - rest[j]
-        softness = 0.25 * min(rest[j], 0.4) / span
-        share = _above_zero((values[j] - rest[j]) / span, softness) - _above_zero(-rest[j] / span, softness)
+        knee = _KNEE * max(rest[j], 0.0)
+        span = full[j] - knee
+        softness = 0.25 * min(knee, 0.4) / span
+        share = _above_zero((values[j] - knee) / span, softness) - _above_zero(-knee / span, softness)
         result[i] = math.nan if not known[j] else 1.0 if share > 1.0 else 0.0 if share < 0.0 else share
 
 

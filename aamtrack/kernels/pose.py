@@ -44,8 +44,11 @@ def turned(x: float, y: float, z: float, a: float, b: float, c: float) -> tuple[
 
 
 @kernel
-def toward(x: float, y: float, pinhole: Floats) -> tuple[float, float]:
-    """`turned`'s a and b for the shortest rotation from the camera's axis to the ray through pixel (x, y)."""
+def sight(landmarks: Floats, pinhole: Floats) -> tuple[float, float]:
+    """`turned`'s a and b for the shortest rotation from the camera's axis to the ray through the landmarks' mean."""
+    x = y = 0.0
+    for p in range(len(landmarks)):
+        x, y = x + landmarks[p, 0] / len(landmarks), y + landmarks[p, 1] / len(landmarks)
     x, y = (x - pinhole[0, 0]) / pinhole[1, 0], (y - pinhole[0, 1]) / pinhole[1, 1]
     gain = 1.0 / (1.0 + math.sqrt(1.0 + x * x + y * y))
     return -y * gain, x * gain
@@ -102,10 +105,7 @@ def fit_head(
     """
     size = POSE + free
     errors, rays, shape, slopes = work[size], work[size + 1 :], work[size + 3 :], work[size + 3 :]
-    x = y = 0.0
-    for p in range(POINTS):
-        x, y = x + landmarks[p, 0] / POINTS, y + landmarks[p, 1] / POINTS
-    a, b = toward(x, y, pinhole)
+    a, b = sight(landmarks, pinhole)
     for p in range(POINTS):
         x, y = (landmarks[p, 0] - pinhole[0, 0]) / pinhole[1, 0], (landmarks[p, 1] - pinhole[0, 1]) / pinhole[1, 1]
         x, y, z = turned(x, y, 1.0, -a, -b, 0.0)

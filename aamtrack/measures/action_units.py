@@ -31,12 +31,13 @@ _UNITS = {
     },
     7: {"eyeSquint": 2.8, "lowerLid": -0.6, "upperLid": -0.3, "browDown": 0.8, "innerBrow": -0.05, "mouthSmile": -0.4},
     9: {
-        "noseWing": -0.16,
+        "noseWing": -0.14,
         "noseLip": -0.14,
-        "innerBrow": -0.2,
-        "browDown": 0.8,
-        "mouthUpperUp": 0.6,
-        "upperLid": -0.1,
+        "lipCorner": 0.08,  # a short face is no sneer
+        "innerBrow": -0.16,
+        "browDown": 1.1,
+        "mouthUpperUp": 0.9,
+        "eyeSquint": 1.0,
         "mouthSmile": -1.6,
     },
     10: {"mouthUpperUp": 3.4, "noseLip": -0.16, "mouthSmile": -0.8},
@@ -52,10 +53,10 @@ _UNITS = {
     },
     17: {"mouthShrugLower": 2.8, "lowerLip": -0.12, "lipDroop": 0.22, "lipGap": -0.08, "mouthSmile": -0.6},
     20: {
-        "lipWidth": 0.36,
-        "lipDroop": 0.14,
+        "lipWidth": 0.33,
+        "lipDroop": 0.2,
         "lipCorner": 0.05,
-        "mouthStretch": 2.0,
+        "mouthStretch": 2.4,
         "mouthLowerDown": 0.6,
         "mouthSmile": -1.6,
         "jawOpen": -0.8,
@@ -85,7 +86,8 @@ GROUP = Group(
 
 def _terms(side: str) -> tuple[Floats, Floats]:
     """Each unit's features and their weights, padded with zero weights."""
-    places, weights = np.zeros((len(_UNITS), 7), int), np.zeros((len(_UNITS), 7))
+    weights = np.zeros((len(_UNITS), max(map(len, _UNITS.values()))))
+    places = weights.astype(int)
     for row, terms in enumerate(_UNITS.values()):
         places[row, : len(terms)] = [FEATURES.index(name if name in FEATURES else name + side) for name in terms]
         weights[row, : len(terms)] = list(terms.values())

@@ -20,52 +20,52 @@ RANGES = {
     "browOuterUp*": (0.08, 0.95),
     "cheekPuff": (0.0, 1.0),
     "cheekSquint*": (0.0, 1.0),
-    "eyeBlink*": (0.08, 0.62),
-    "eyeLookDown*": (0.1, 0.9),
-    "eyeLookIn*": (0.06, 0.95),
-    "eyeLookOut*": (0.06, 0.95),
+    "eyeBlink*": (0.11, 0.62),
+    "eyeLookDown*": (0.14, 0.9),
+    "eyeLookIn*": (0.09, 0.95),
+    "eyeLookOut*": (0.09, 0.95),
     "eyeLookUp*": (0.08, 0.7),
-    "eyeSquint*": (0.3, 0.85),
+    "eyeSquint*": (0.33, 0.85),
     "eyeWide*": (0.01, 0.5),
     "jawForward": (0.0, 1.0),
     "jawLeft": (0.0, 0.5),
-    "jawOpen": (0.005, 0.85),
+    "jawOpen": (0.01, 0.85),
     "jawRight": (0.0, 0.5),
     "mouthClose": (0.0, 0.5),
-    "mouthDimple*": (0.005, 0.55),
+    "mouthDimple*": (0.01, 0.55),
     "mouthFrown*": (0.002, 0.5),
     "mouthFunnel": (0.002, 0.5),
     "mouthLeft": (0.002, 0.6),
     "mouthLowerDown*": (0.0, 0.85),
-    "mouthPress*": (0.03, 0.65),
+    "mouthPress*": (0.045, 0.65),
     "mouthPucker": (0.03, 0.97),
     "mouthRight": (0.002, 0.6),
-    "mouthRollLower": (0.01, 0.75),
+    "mouthRollLower": (0.02, 0.75),
     "mouthRollUpper": (0.01, 0.75),
     "mouthShrugLower": (0.02, 0.8),
     "mouthShrugUpper": (0.02, 0.5),
-    "mouthSmile*": (0.005, 0.95),
-    "mouthStretch*": (0.003, 0.7),
+    "mouthSmile*": (0.012, 0.95),
+    "mouthStretch*": (0.006, 0.7),
     "mouthUpperUp*": (0.0, 0.9),
     "noseSneer*": (0.0, 1.0),
 }
 # Distances in the head's own axes, on its right side: the axis, from the mean of some landmarks to that of others.
 # Then, in mm, the usual value at rest and how far a person's own may be from it.
 _DISTANCES = {
-    "innerBrow*": (_Y, (20, 21), _EYE, 20.0, 7.0),
-    "outerBrow*": (_Y, (18, 19), _EYE, 23.5, 7.0),
-    "browGap*": (_X, (21,), (22,), 25.0, 7.0),
-    "upperLid*": (_Y, (37, 38), _EYE, 5.0, 2.0),
-    "lowerLid*": (_Y, _EYE, (40, 41), 2.8, 1.5),
+    "innerBrow*": (_Y, (20, 21), _EYE, 19.5, 8.0),
+    "outerBrow*": (_Y, (18, 19), _EYE, 23.5, 8.0),
+    "browGap*": (_X, (21,), (22,), 24.0, 7.0),
+    "upperLid*": (_Y, (37, 38), _EYE, 5.2, 2.0),
+    "lowerLid*": (_Y, _EYE, (40, 41), 3.2, 1.5),
     "noseWing*": (_Y, _EYE, (31, 32), 44.0, 7.0),
-    "noseLip*": (_Y, _EYE, (50, 51), 62.0, 10.0),
-    "lipCorner*": (_Y, _EYE, (48,), 70.5, 10.0),
-    "lipDroop*": (_Y, (62, 66), (48,), 0.5, 3.0),
-    "lipWidth*": (_X, (48,), (51, 57), 26.0, 4.0),
-    "lipGap*": (_Y, (61, 62), (67, 66), 0.5, 0.5),
-    "lipRed*": (_Y, (50, 51, 67, 66), (61, 62, 58, 57), 8.0, 3.5),
-    "lowerLip*": (_Y, (32, 33), (58, 57), 33.5, 7.0),
-    "chin*": (_Y, (32, 33), (7, 8), 70.0, 10.0),
+    "noseLip*": (_Y, _EYE, (50, 51), 61.5, 10.0),
+    "lipCorner*": (_Y, _EYE, (48,), 70.0, 10.0),
+    "lipDroop*": (_Y, (62, 66), (48,), 1.0, 3.0),
+    "lipWidth*": (_X, (48,), (51, 57), 25.3, 4.0),
+    "lipGap*": (_Y, (61, 62), (67, 66), 0.7, 0.7),
+    "lipRed*": (_Y, (50, 51, 67, 66), (61, 62, 58, 57), 7.7, 3.5),
+    "lowerLip*": (_Y, (32, 33), (58, 57), 32.0, 8.0),
+    "chin*": (_Y, (32, 33), (7, 8), 69.0, 10.0),
 }
 # How far a person's own resting blendshapes may be from the usual ones, where the shape of a face biases them.
 _PERSONAL = {"brow": 0.45, "eyeSquint": 0.3, "eyeBlink": 0.15, "mouthPucker": 0.25, "mouthPress": 0.12}
@@ -127,7 +127,12 @@ def rest_evidence(values: Floats, shown: Floats, yaw: float) -> Floats:
 
 
 def own_rest(evidence: Sequence[Floats]) -> Floats:
-    """The person's features at rest. A single view cannot tell a face from its expression, and gives the usual ones."""
+    """The person's features at rest, as two rows.
+
+    One view cannot tell a face from its expression, so the first row starts at the usual rest and gains trust with each
+    further view. The second takes the views at their word from the start, and so drifts less.
+    """
     offsets, weights = np.array(evidence).transpose(1, 0, 2)
     mean = (offsets * weights).sum(axis=0) / (weights.sum(axis=0) + 1e-30)
-    return USUAL_REST + (1 - 1 / len(evidence) ** 2) * np.minimum(np.maximum(mean, -_REACH), _REACH)
+    trust = np.array([[1 - 1 / len(evidence) ** 2], [1]])
+    return USUAL_REST + trust * np.minimum(np.maximum(mean, -_REACH), _REACH)

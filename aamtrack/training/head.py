@@ -26,7 +26,6 @@ _SPREAD = 0.65  # of the kit's modes: held-out poses are best with a prior this 
 _KNOTS = np.linspace(-np.pi / 2, np.pi / 2, 13)  # of yaw
 _ACTIVE = 0.2  # the chance that each of the kit's expressions shows in a face
 _JAW_STIFFNESS, _INNER_STIFFNESS = 3.0, 60.0  # in labels: how far a slide is held to that at the next knot
-_JAW_DOUBT = 2.0  # neighbours on the jaw err together, so each counts for less
 _UNLABELLED_ERROR = 8.0  # mm
 _FAR = Intrinsics(1, 1, focal=1e5)  # nearly orthographic, as the labels' rotations are
 
@@ -177,7 +176,6 @@ def adapted_head(head: HeadModel, shapes: Floats, rotations: Floats) -> HeadMode
         front = views[len(_KNOTS) // 2]
         views = (views - front.mean(axis=0)) * EYE_SPAN / _eye_span(front.T)
     points = views[len(_KNOTS) // 2]
-    errors[:, : _INNER.start] *= _JAW_DOUBT
     return replace(head, points=points, slides=views - points, errors=errors)
 
 
