@@ -124,8 +124,7 @@ def evaluate(
     sizes, of the scale, and of the turn in degrees. With `folds`, each of that many runs of images is measured by a
     model that the recipe of `model` learns from the others. Further keywords go to `Fitter`.
     """
-    make_fitter = partial(Fitter, name=fitter, direction=direction, **tuning)
-    chosen = make_fitter(as_model(model))
+    chosen = Fitter(as_model(model), fitter, direction, **tuning)
     model = chosen.model
     by_detector = settings.one_of("start", starts, STARTS) == "detector"
     can_find = bool(model.is_face or model.detector or folds)
@@ -142,7 +141,7 @@ def evaluate(
     result = found if by_detector else Evaluation(chosen, threshold, end_to_end=found if can_find else None)
     with threadpool_limits(1, "blas"):  # a fit's products are too small to share out
         for learned, tested in [(model, samples)] if folds is None else _folds(model, samples, folds, progress):
-            own = chosen if learned is model else make_fitter(learned)
+            own = chosen if learned is model else Fitter(learned, fitter, direction, **tuning)
             if not by_detector:
                 _fit_perturbed(own, tested, deviations, repeats, rng, result, progress)
             if can_find:

@@ -10,16 +10,6 @@ _LOWEST = np.float32(-1e30)
 
 
 @kernel
-def correlate(features: Floats, weights: Floats) -> Floats:
-    """The product of `weights` with each window of `features`. Both are (rows, columns, 8); its sides are even."""
-    scores = np.empty((len(features) - len(weights) + 1, features.shape[1] - weights.shape[1] + 1), np.float32)
-    for row in range(scores.shape[0]):
-        for column in range(scores.shape[1]):
-            scores[row, column] = _product(features, weights, row, column)
-    return scores
-
-
-@kernel
 def correlate_sparsely(features: Floats, weights: Floats, least: float) -> Floats:
     """The product of `weights` with every second window of `features`, and round those where it is above `least`.
 

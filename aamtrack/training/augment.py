@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from aamtrack.arrays import Image, Shape
+from aamtrack.arrays import Floats, Image, Shape
 
 Random = np.random.Generator
 _BENDING = 0.09  # in the object's radii
@@ -15,7 +15,7 @@ def degraded(image: Image, shape: Shape, rng: Random) -> Image:
     """Under other light, and through a worse camera."""
     light = np.exp(rng.normal(rng.uniform(-0.7, 0), rng.uniform(0, 0.25), (4, 4))).astype(np.float32)
     curve = (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3))).astype(np.float32)
-    seen = cv2.LUT(image, curve) * cv2.resize(light, image.shape[::-1])
+    seen: Floats = cv2.LUT(image, curve) * cv2.resize(light, image.shape[::-1])
     seen = cv2.GaussianBlur(seen, (0, 0), 0.1 + rng.uniform(0, 0.012) * float(np.hypot(*np.ptp(shape, axis=0))))
     seen += rng.standard_normal(image.shape, np.float32) * np.float32(rng.exponential(1.5))
     return seen.clip(0, 255).astype(np.uint8)
@@ -52,7 +52,7 @@ def bent(image: Image, shape: Shape, rng: Random) -> tuple[Image, Shape]:
     height, width = image.shape[:2]
     rows, columns = np.indices((height // 8 + 1, width // 8 + 1)) + 0.5
     coarse = flow(np.dstack([columns * width / columns.shape[1], rows * height / len(rows)]) - 0.5).astype(np.float32)
-    source = cv2.resize(coarse, (width, height)) + np.dstack(np.indices((height, width), np.float32)[::-1])
+    source = cv2.resize(coarse, (width, height)) + np.indices((width, height), np.float32).T
     moved = shape
     for _ in range(12):  # the warp's inverse, by fixed-point iteration
         moved = shape - flow(moved)

@@ -63,7 +63,7 @@ class DetectorTrainer:
         self.rows: list[Floats] = []
         self.labels: list[bool] = []
         self.owners: list[int] = []
-        for index in np.resize(np.arange(len(examples)), min(_WINDOWS_EACH * len(examples), _MOST_WINDOWS)):
+        for index in np.resize(np.arange(len(examples)), min(_WINDOWS_EACH * len(examples), _MOST_WINDOWS)).tolist():
             self._draw(index)
         for _ in range(_ROUNDS):
             self._mine()

@@ -89,7 +89,7 @@ def train(
     settings = dict(locals())
     source = {name: settings.pop(name) for name in ("data", "group", "tracks", "face_ids", "progress")}
     if preset is not None or cache is not None:
-        given = settings | {"group": group, "tracks": tracks, "face_ids": face_ids or None}
+        given: dict[str, Any] = settings | {"group": group, "tracks": tracks, "face_ids": face_ids or None}
         return train_preset(data, progress=progress, **given)
     recipe = make_recipe(**settings)
     # Most products are small, and on a busy machine BLAS's threads make them several times slower.
@@ -148,7 +148,9 @@ def _with_detector_and_confidence(
 
     def retrain(chosen: Sequence[int]) -> Model:
         whole = [replace(samples[index], shape=completed(model.shape, samples[index].shape)) for index in chosen]
-        return replace(train_fitting(whole, recipe, rng, silent), detector=trainer and trainer.detector(chosen))
+        return replace(
+            train_fitting(whole, recipe, rng, silent), detector=trainer.detector(chosen) if trainer else None
+        )
 
     with progress("Learning the confidence", trial_count(len(examples)), "trials") as advance:
         return replace(model, judge=train_confidence(model, examples, retrain, rng, advance))
@@ -191,9 +193,10 @@ def _train_levels(
     )
     neighbours = topology.neighbours(shape_model.mean, topology.contour_edges(shape_model.mean, scheme.connections))
     levels, combined, profiles = [], [], []
-    if recipe.kind == "patch" and len(examples) < _PLENTY:  # patches are upright, so they must see the parts turn
+    # Patches are upright, so Lucas-Kanade must see the parts turn. Descent learns that from its own displaced starts.
+    if recipe.kind == "patch" and recipe.descent is None and len(examples) < _PLENTY:
         chosen = np.resize(np.arange(len(examples)), min(_BENT_EACH * len(examples), _PLENTY - len(examples)))
-        examples, known = [*examples, *(bent(*examples[i], rng) for i in chosen)], np.r_[known, known[chosen]]
+        examples, known = [*examples, *(bent(*examples[int(i)], rng) for i in chosen)], np.r_[known, known[chosen]]
     with progress("Learning the appearance", len(frames), "scales") as advance:
         for scale, (canvas, warp), n_shape in zip(recipe.scales, frames, counts, strict=True):
             features, keep, iterations = recipe.features, scale.n_appearance, scale.iterations

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
+from aamtrack.datasets.label import labelled
 from aamtrack.errors import AamtrackError
 from aamtrack.geometry.shape import SIMILARITY, ShapeModel, size
 from aamtrack.kernels.geometry import similarity, transform
@@ -45,7 +46,7 @@ def completed_shapes(shapes: Floats) -> Floats:
     It alternates between learning a shape model and completing the shapes by it.
     """
     shapes = np.asarray(shapes, float)
-    known = ~np.isnan(shapes).any(axis=2)
+    known = labelled(shapes)
     if known.all():
         return shapes
     mean, partial = _partial_mean(shapes, known), np.flatnonzero(~known.all(axis=1))
@@ -58,7 +59,7 @@ def completed_shapes(shapes: Floats) -> Floats:
 
 def completed(model: ShapeModel, shape: Shape) -> Shape:
     """`shape` with its missing (NaN) points at their most probable places."""
-    known = ~np.isnan(shape).any(axis=1)
+    known = labelled(shape)
     if known.all():
         return shape
     turn, shift = similarity(model.mean[known], shape[known])

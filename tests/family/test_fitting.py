@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +7,6 @@ import aamtrack
 from aamtrack import AamtrackError, Fitter
 from aamtrack.datasets import load_dataset
 from aamtrack.stages.rules import DIRECTIONS, RULES
-from aamtrack.training.descent import train_descent
 from aamtrack.training.recipe import AAM_KINDS, DESCENTS, KINDS
 from aamtrack.training.starts import Noise, perturbed
 
@@ -51,9 +48,7 @@ def test_other_features_recover_it(kind, features):
 @pytest.mark.parametrize("kind", AAM_KINDS)
 @pytest.mark.parametrize("descent", DESCENTS)
 def test_supervised_descent_recovers_it(kind, descent):
-    model = trained(kind=kind)
-    stages = train_descent(model, tiles(), descent, (2, 2), np.random.default_rng(0), lambda: None)
-    fitter = Fitter(replace(model, descent=stages))
+    fitter = Fitter(trained(kind=kind, descent=descent))
     assert fitter.name == "supervised-descent"
     assert_recovers(fitter, 0.015)
 
@@ -146,6 +141,7 @@ def test_settings_that_a_model_lacks_are_refused(kind, options, cause):
         Fitter(trained(kind=kind), **options)
 
 
+@pytest.mark.slow
 def test_hands_of_an_unseen_person(data):
     hands = load_dataset(data / "hands", margin=0.75)
     summary = aamtrack.evaluate(aamtrack.train(hands[:30]), hands[30:]).summary()

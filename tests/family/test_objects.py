@@ -13,11 +13,11 @@ from aamtrack import AamtrackError, Fitter
 from aamtrack.datasets import load_dataset
 from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import distance
-from aamtrack.kernels.spotting import correlate_sparsely
 from aamtrack.training.augment import bent
 from aamtrack.training.logistic import fit_logistic
 from aamtrack.training.shape import completed_shapes
 from aamtrack.training.starts import reversed_start
+from aamtrack.training.topology import twins
 
 
 def placed(seed, centre, zoom=1.0, degrees=0.0, canvas=(400, 300)):
@@ -132,17 +132,6 @@ def test_the_preset_names_the_extra_that_it_needs(tmp_path, monkeypatch):
         aamtrack.train(tmp_path, preset="face68", cache=tmp_path / "parts")
 
 
-def test_sparse_correlation_is_exact_round_high_scores():
-    rng = np.random.default_rng(0)
-    features, weights = rng.normal(size=(15, 18, 8)).astype("f"), rng.normal(size=(4, 6, 8)).astype("f")
-    windows = np.lib.stride_tricks.sliding_window_view(features, weights.shape)[:, :, 0]
-    exact = np.tensordot(windows, weights, 3)
-    np.testing.assert_allclose(correlate_sparsely(features, weights, -1e9)[:-1], exact[:-1], atol=1e-3)
-    sparse = correlate_sparsely(features, weights, 1e9)
-    np.testing.assert_allclose(sparse[::2, ::2], exact[::2, ::2], atol=1e-3)
-    assert (sparse[1::2] < -1e9).all()
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_bending_keeps_landmarks_on_their_pixels(seed):
     shape = np.array([[50.0, 60], [110, 55], [80, 105]])
@@ -150,6 +139,14 @@ def test_bending_keeps_landmarks_on_their_pixels(seed):
     warped, moved = bent(image, shape, np.random.default_rng(seed))
     moments = cv2.moments(warped)
     np.testing.assert_allclose(np.array([moments["m10"], moments["m01"]]) / moments["m00"], moved[1], atol=0.3)
+
+
+def test_twins_need_both_the_names_and_the_symmetry():
+    above = np.array([[0.0, -5], [-1, -3], [1, -3], [0, 5]])
+    assert twins(["snout", "leftear", "rightear", "tail"], above) == (0, 2, 1, 3)
+    assert twins(["snout", "ear_L", "ear_R", "tail"], above) == (0, 2, 1, 3)
+    assert twins(["snout", "a", "b", "tail"], above) == twins([], above) == ()
+    assert twins(["left", "b", "c", "right"], above + [[0, 0], [-3, 0], [0, 0], [0, 0]]) == ()  # noqa: RUF005
 
 
 def test_logistic_regression_recovers_its_weights():

@@ -4,7 +4,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from family.tiles import OUTLINE, SMALL, tile, tiles, trained
+from family.tiles import OUTLINE, SMALL, tile, tiles, trained, trained_whole
 
 import aamtrack
 from aamtrack import AamtrackError, Fitter, load_model, save_model
@@ -23,7 +23,7 @@ def fitted(model):
 @pytest.mark.slow
 @pytest.mark.parametrize("settings", EVERY_PART, ids=str)
 def test_a_saved_model_fits_as_it_did(settings, tmp_path):
-    model = trained(**settings)
+    model = trained_whole(**settings)
     save_model(model, tmp_path / "m.npz")
     loaded = load_model(tmp_path / "m.npz")
     np.testing.assert_allclose(fitted(loaded).shape, fitted(model).shape, atol=0.02)
@@ -52,6 +52,7 @@ def test_damaged_newer_and_inconsistent_files_are_refused(tmp_path):
         load_model(tmp_path / "new.npz")
 
 
+@pytest.mark.slow
 def test_features_from_a_function(tmp_path):
     def two_blurs(grey):
         return np.dstack([cv2.GaussianBlur(grey, None, sigma) / grey.mean() for sigma in (1, 3)])
@@ -67,6 +68,7 @@ def test_features_from_a_function(tmp_path):
         aamtrack.train(tiles(), features=lambda grey: grey[::2])
 
 
+@pytest.mark.slow
 def test_settings_for_each_scale():
     settings = {"patch_shape": [9, (13, 5)], "spacing": 4, "n_shape": [1, 0.99], "n_appearance": [2, 5]}
     model = aamtrack.train(tiles(), iterations=[7, 3], **settings, **SMALL)
@@ -75,6 +77,7 @@ def test_settings_for_each_scale():
     assert [np.hypot(*np.ptp(s.canvas.reference, axis=0)) for s in model.levels] == pytest.approx([50, 100])
 
 
+@pytest.mark.slow
 def test_a_reference_shape_and_a_triangulation():
     reference, triangles = OUTLINE * (1.3, 1), triangulate(OUTLINE)[1:]
     model = aamtrack.train(tiles(), kind="holistic", reference=reference, triangles=triangles, **SMALL)
@@ -86,7 +89,7 @@ def test_a_reference_shape_and_a_triangulation():
 
 @pytest.mark.slow
 def test_a_models_recipe_trains_it_again():
-    model = trained(kind="combined")
+    model = trained_whole(kind="combined")
     settings = {name: value for name, value in model.recipe.items() if name not in ("images", "aamtrack", "edges")}
     np.testing.assert_array_equal(fitted(aamtrack.train(tiles(), **settings)).shape, fitted(model).shape)
 

@@ -1,11 +1,16 @@
 """A patterned tile with a notch, under warps that are known exactly."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
 import numpy as np
 
 import aamtrack
+from aamtrack.datasets import load_dataset
+from aamtrack.progress import silent
+from aamtrack.training.family import train_fitting
+from aamtrack.training.recipe import make_recipe
 
 SIDE = 160
 # In order round the outline, which is concave.
@@ -62,8 +67,19 @@ def tiles(count=10, first=0):
 
 
 @cache
-def trained(**settings):
+def trained_whole(**settings):
     return aamtrack.train(tiles(), **SMALL | settings)
+
+
+@cache
+def trained(**settings):
+    """It borrows the patch model's detector and confidence, which take the longest to learn."""
+    patch = trained_whole(kind="patch")
+    if settings == {"kind": "patch"}:
+        return patch
+    recipe = make_recipe(**SMALL | settings).for_landmarks(len(OUTLINE))
+    model = train_fitting(load_dataset(tiles()), recipe, np.random.default_rng(0), silent)
+    return replace(model, detector=patch.detector, judge=patch.judge, texture=patch.texture)
 
 
 def write(folder, count=10):

@@ -173,8 +173,10 @@ def test_network(rng):
 def test_spotting(rng):
     features, weights = floats(rng, 9, 13, 8), floats(rng, 4, 6, 8)
     windows = np.lib.stride_tricks.sliding_window_view(features, weights.shape)[:, :, 0]
-    scores = spotting.correlate(features, weights)
+    scores = spotting.correlate_sparsely(features, weights, -1e9)
     close(scores, np.tensordot(windows, weights, 3), 1e-3)
+    sparse = spotting.correlate_sparsely(features, weights, 1e9)
+    assert (sparse[::2, ::2] == scores[::2, ::2]).all() and (sparse[1::2] < -1e9).all()
     close(spotting.peaks(scores, 2.0), np.argwhere((scores == maximum_filter(scores, 3)) & (scores > 2)))
 
 
