@@ -1,6 +1,7 @@
 """Who each track shows: when its face is described, when that is doubted, and when the doubt is settled."""
 
 from aamtrack.arrays import Floats, Image
+from aamtrack.fitting.driver import Observation
 from aamtrack.kernels.linear import cosine
 from aamtrack.model.aam import Model
 from aamtrack.model.storage import descriptor_of
@@ -13,6 +14,7 @@ _SOONEST, _LATEST = 0.09, 3.0
 _CHANGED, _JUMPED = 0.6, 0.4  # the residual's cosine: with the template's at the last check, and with the one before
 _HIDDEN = 0.4  # a sample of less weight neither teaches nor casts doubt
 _FAMILIAR, _STRANGE = 0.72, 0.6  # similarities: below the first a person is in doubt, below the second a tracklet ends
+_PLAUSIBLE = 0.4  # a similarity
 _CLEAR, _HOPELESS = 0.05, -0.3  # margins that need no more evidence
 _BRIEF, _PATIENT = (2.5, 0.8), (12.0, 2.0)  # the samples' weight, or else the seconds, after which a doubt is settled
 
@@ -31,20 +33,29 @@ class Identifier:
         if self.descriptor is None:
             if tracklet.person is None:
                 self.gallery.settle(tracklet)
-        elif time >= track.checked + track.wait or (seen.residual is not track.residual and _is_news(track, time)):
-            self._examine(track, self.describe(track, image), time)
-            template, track.checked, track.broken = track.state.template, time, False
-            track.checked_residual = seen.residual if template is None or template.own is None else template.own.copy()
+        else:
+            is_new = seen.residual is not track.residual
+            if is_new and not track.broken and _has_jumped(track):
+                track.broken, track.lost = True, not self.is_plausible(track, seen, image)
+                if track.lost:
+                    return
+            if track.broken or time >= track.checked + (_SOONEST if is_new and _has_changed(track) else track.wait):
+                self._examine(track, describe(self.descriptor, image, seen, self._aspect), time)
+                own = None if track.state.template is None else track.state.template.own
+                track.checked, track.broken = time, False
+                track.checked_residual = seen.residual if own is None else own.copy()
         track.residual, track.tracklet.end, track.tracklet.last = seen.residual, time, seen.shape
 
-    def describe(self, track: Track, image: Image) -> Sample:
-        assert self.descriptor is not None
-        return describe(self.descriptor, image, track.observation, self._aspect)
-
-    def familiarity(self, track: Track, image: Image) -> float:
-        """How like its own person the face is that a track is now on."""
+    def familiarity(self, track: Track, seen: Observation, image: Image) -> float:
+        """How like the track's own person a fit's face is."""
         means = (track.tracklet.person or track.tracklet).means
-        return means.similarity(self.describe(track, image)) if means.samples else track.observation.confidence
+        if self.descriptor is None or not means.samples:
+            return seen.confidence
+        return means.similarity(describe(self.descriptor, image, seen, self._aspect))
+
+    def is_plausible(self, track: Track, seen: Observation, image: Image) -> bool:
+        """Whether a track may go on from a fit that no detector vouches for. After a cut, that can be on anything."""
+        return self.familiarity(track, seen, image) >= _PLAUSIBLE
 
     def settle(self, tracklet: Tracklet) -> Person:
         """The tracklet's person, decided now if need be."""
@@ -101,13 +112,13 @@ def _contradicts(sample: Sample, means: Means) -> bool:
     return means.similarity(sample) < _STRANGE - means.distances(sample.pose).min()
 
 
-def _is_news(track: Track, time: float) -> bool:
-    """Whether a new key frame calls for a check. One unlike the last breaks the track, unless the head just turned."""
-    residual, state = track.observation.residual, track.state
-    if _cosine(residual, track.checked_residual) > _CHANGED:
-        return False
-    track.broken = state.seam is None and _cosine(residual, track.residual) < _JUMPED
-    return track.broken or time >= track.checked + _SOONEST
+def _has_jumped(track: Track) -> bool:
+    """Whether a key frame is unlike the last, other than by a turn from one view of the model into another."""
+    return track.state.seam is None and _cosine(track.observation.residual, track.residual) < _JUMPED
+
+
+def _has_changed(track: Track) -> bool:
+    return _cosine(track.observation.residual, track.checked_residual) < _CHANGED
 
 
 def _cosine(a: Floats | None, b: Floats | None) -> float:

@@ -97,7 +97,8 @@ class TrackManager:
             start = transform(start, 1 + 0j, complex(size(start) * _RING[self._frames % len(_RING)]))
         if not self._taken(start):
             observation = self._find(image, start)
-            if self._usable(observation, image, _CONVINCED * (self._is_face and time - track.seen > 0.2)):
+            least = _CONVINCED * (self._is_face and time - track.seen > 0.2)
+            if self._usable(observation, image, least) and self.identifier.is_plausible(track, observation, image):
                 self._resume(observation, time)
 
     def _usable(self, observation: Observation, image: Image, least: float) -> bool:
@@ -125,7 +126,7 @@ class TrackManager:
         """Of two tracks on one face, the one that it resembles keeps it."""
         for a, b in combinations(self.present, 2):
             if not (a.lost or b.lost) and overlap(a.observation.shape, b.observation.shape):
-                min(b, a, key=lambda track: self.identifier.familiarity(track, image)).lost = True
+                min(b, a, key=lambda track: self.identifier.familiarity(track, track.observation, image)).lost = True
 
 
 def _is_over(track: Track, time: float) -> bool:

@@ -1,7 +1,5 @@
 """One face, or other object, through time."""
 
-import math
-
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.driver import Driver, Observation
 from aamtrack.geometry.scheme import Scheme
@@ -48,7 +46,7 @@ class Track:
         self.steady, self._smoother = observation.shape, Smoother(observation.shape, self._scheme)
         self._velocity, self._centre = 0j, _centre(observation.shape)
         # For the identifier: when it last checked the face, how long it then waits, and whether the track broke since.
-        self.checked, self.wait, self.broken = -math.inf, 0.0, True
+        self.checked, self.wait, self.broken = time, 0.0, True
         self.residual: Floats | None = None  # of the frame before
         self.checked_residual: Floats | None = None
 
