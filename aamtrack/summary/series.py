@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +52,7 @@ class Series:
             if len(times) > 2 and times[-1] - times[0] > 2 * _SHORTEST_STEP:
                 steps = round((times[-1] - times[0]) / max(np.median(np.diff(times)), _SHORTEST_STEP))
                 even, step = np.linspace(times[0], times[-1], steps + 1, retstep=True)
-                resampled = np.apply_along_axis(lambda v, at=even, of=times: np.interp(at, of, v), 0, values)
+                resampled = np.apply_along_axis(partial(np.interp, even, times), 0, values)
                 stretches.append(Series(even, np.full(len(even), step), resampled))
         return stretches
 
