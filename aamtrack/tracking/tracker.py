@@ -33,6 +33,7 @@ from aamtrack.tracking.track import Track, overlap
 
 _ID = attrgetter("id")
 _NUMBER = float | int | np.integer | np.floating
+_ADMITTING = 0.001  # seconds; after this, a background scan's other starts wait for the next frame
 _USUAL_STEP = 1 / 30  # seconds, assumed when timestamps stand still or go back
 _LONGEST_STEP = 3600.0  # seconds; a longer one would cost the clock its precision
 
@@ -199,8 +200,10 @@ class Tracker:
         """The tracks, after the scans that are due."""
         manager, clock = self.manager, self.clock
         if self._scanning is not None and self._scanning.done():
-            manager.admit(image, clock, self._scanning.result())
-            self._scanning = None
+            starts, began = self._scanning.result(), time.perf_counter()
+            while starts and time.perf_counter() - began < _ADMITTING:
+                manager.admit(image, clock, [starts.pop(0)])
+            self._scanning = self._scanning if starts else None
         while self._scanning is None and not manager.full:
             lost = [track.expected(clock) for track in manager.sought(clock)]
             scan = self.scans.take(clock, [track.observation.shape for track in manager.present], lost)
