@@ -12,7 +12,7 @@ POSE = 6  # the leading unknowns: a turn about each axis, then a move along each
 POINTS = 68
 _JAW = 17  # points, which the first guess leaves out
 _MOST_STEPS = 20
-_SETTLED = 3e-4  # radians
+_SETTLED = 6e-4  # radians
 _OUTLIER = 2.5  # standard deviations of a point's error, at which its weight is halved
 _LEAST_WEIGHT = 1e-4
 

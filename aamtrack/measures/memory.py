@@ -17,6 +17,7 @@ from aamtrack.model.head import HeadFit, HeadModel
 
 _RECENT = 4  # frames that the filters look back on
 _MOST_KEYFRAMES = 32
+_SLOWING = (4, 10)  # keyframes after which the interval doubles, as it does whenever they are thinned
 _FIRST_INTERVAL, _LONGEST_INTERVAL = 0.25, 4.0  # seconds between keyframes
 
 
@@ -102,6 +103,8 @@ class Memory:
 
     def _thinned(self, keyframes: tuple[Keyframe, ...]) -> tuple[Keyframe, ...]:
         """Make room for one more. Keyframes spread over the whole track, and later over its last two minutes."""
+        if len(keyframes) in _SLOWING:
+            self._interval *= 2
         if len(keyframes) < _MOST_KEYFRAMES:
             return keyframes
         if self._interval >= _LONGEST_INTERVAL:
