@@ -49,7 +49,7 @@ class Label:
 
 def labelled(shapes: Floats) -> Floats:
     """Which points of a shape, or of several, have a label."""
-    return ~np.isnan(shapes).any(axis=-1)
+    return np.asarray(~np.isnan(shapes).any(axis=-1))
 
 
 def marked_missing(points: Shape) -> Shape:

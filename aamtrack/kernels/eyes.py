@@ -40,7 +40,7 @@ def read_eyes(
     `context` @ shape.
     """
     maps, lighting = eye_windows(grey, shape, rings, side)
-    maps = run_convolutions(maps, plan, weights, lines, np.int64(0), parted)
+    maps = run_convolutions(maps, plan, weights, lines, np.int64(0), parted)  # type: ignore[arg-type]  # no literal
     maps = _joined(maps.reshape(-1), lighting, context, shape.reshape(-1))
     maps = run_convolutions(maps, plan, weights, lines, parted, len(plan))
     outputs = np.empty(maps.shape[3], np.float32)

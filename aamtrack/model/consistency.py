@@ -97,8 +97,9 @@ def check_model(model: Model) -> None:
     if expressions := model.expressions:
         _require(model.cascade and expressions.modes <= modes)
         _check_network(expressions, points, len(NAMES))
-    for view in filter(None, (model, turned)) if model.eyes else ():
-        _check_lids(model.eyes, view.levels[1].canvas, OUTPUTS)
+    if model.eyes:
+        for view in filter(None, (model, turned)):
+            _check_lids(model.eyes, view.levels[1].canvas, OUTPUTS)
     _require(model.is_face or not isinstance(model.detector, FaceDetector))
     if texture := model.texture:
         _has(texture.reference, points, 2)

@@ -1,4 +1,4 @@
-"""The network that reads the eyes: their lids, irises, gaze and blendshapes."""
+"""A network that reads the eyes: their lids and, if it has the outputs, their irises, gaze and blendshapes."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -17,8 +17,8 @@ def degraded(image: Image, shape: Shape, rng: Random) -> Image:
     curve = (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3))).astype(np.float32)
     seen: Floats = cv2.LUT(image, curve) * cv2.resize(light, image.shape[::-1])
     seen = cv2.GaussianBlur(seen, (0, 0), 0.1 + rng.uniform(0, 0.012) * float(np.hypot(*np.ptp(shape, axis=0))))
-    seen += rng.standard_normal(image.shape, np.float32) * np.float32(rng.exponential(1.5))
-    return seen.clip(0, 255).astype(np.uint8)
+    noise = rng.standard_normal(image.shape, np.float32) * np.float32(rng.exponential(1.5))
+    return (seen + noise).clip(0, 255).astype(np.uint8)
 
 
 def clutter(image: Image, rng: Random) -> Image:

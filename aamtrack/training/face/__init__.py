@@ -1,1 +1,1 @@
-"""Training the default face model: the cascade, its judge, and the augmented faces that they learn from."""
+"""The face preset, which trains the bundled model. It needs PyTorch."""

@@ -74,7 +74,7 @@ def _stray(faces: Faces, model: ShapeModel, scenery: Sequence[Image]) -> Trial:
     rng, item = faces.rng, faces.pick()
     image, face, roll = item.image, size(item.shape), np.exp(2j * np.pi * rng.random())
     if scenery:
-        image = scenery[rng.integers(len(scenery))]
+        image = scenery[int(rng.integers(len(scenery)))]
         centre = complex(*rng.uniform(0.15, 0.85, 2) * image.shape[::-1])
         shape = transform(model.mean, roll * min(image.shape) * rng.uniform(0.12, 0.6), centre)
     elif rng.random() < 0.3:  # upside down or sideways, a forehead looks like a mask

@@ -86,9 +86,9 @@ class ViewRecipe:
     def trials(model: Model, faces: Faces, count: int) -> tuple[Floats, Floats]:
         """The confidence of fits on these faces, and whether each was good."""
         assert model.cascade is not None
-        stages = [NetworkDescent(model.shape, network) for network in model.cascade.stages[:2]]
+        coarse, tracking = (NetworkDescent(model.shape, network) for network in model.cascade.stages[:2])
         rater, results = Confidence(model), []
-        for trial in (draw_trial(faces, model.shape, *stages) for _ in range(count)):
+        for trial in (draw_trial(faces, model.shape, coarse, tracking) for _ in range(count)):
             view = View(trial.example.image, trial.shape, rater.canvas)
             estimate = rater.refine(view, Estimate(view.to_canvas(trial.shape)), FitState())
             results.append((estimate.confidence, trial.is_good(trial.shape)))
