@@ -137,7 +137,7 @@ def test_video_measures_from_the_persons_own_rest():
     high_brows, memory = [(range(17, 27), (0, -5))], Memory(load_model())
     faces = [read_face(high_brows, (), i / 5, memory, browInnerUp=0.4) for i in range(15)]
     assert faces[0].action_units["AU01_r"] > 1.2 and faces[-1].action_units["AU01_r"] < 0.3
-    assert faces[-1].blendshapes["browInnerUp"] < 0.15
+    assert faces[-1].blendshapes["browInnerUp"] < 0.5 * read_face(browInnerUp=0.4).blendshapes["browInnerUp"]
     smiles = [read_face(timestamp=i / 5, memory=memory, mouthSmileLeft=0.9) for i in range(15, 200)]
     assert smiles[-1].blendshapes["mouthSmileLeft"] > 0.9
 
