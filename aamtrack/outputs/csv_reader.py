@@ -220,7 +220,10 @@ class _Parser:
 
 
 def _names(cells: Sequence[str]) -> list[str]:
-    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+    names = [re.sub(r"[\s-]+", "_", cell.strip()) for cell in cells]
+    # Only its case tells a 3D landmark, X_0, from a 2D one.
+    has_both = {"x_0", "X_0"} <= {*names}
+    return [name if has_both and re.fullmatch(r"[XY]_\d+", name) else name.lower() for name in names]
 
 
 def _is_whole(values: NDArray[np.float64]) -> NDArray[np.bool_]:

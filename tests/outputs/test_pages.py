@@ -8,6 +8,8 @@ import pytest
 from clips import ONE_FACE, TWO_FACES
 from doc_examples import run_page
 
+from aamtrack import summarize
+
 pytestmark = pytest.mark.slow
 
 
@@ -24,6 +26,7 @@ def test_the_researchers_page(folder):
     people = pd.read_csv(folder / "people.csv")
     assert people.face_id.tolist() == [0, 1] and people.blinks.tolist() == [0, 0]  # the clip is a moving photo
     assert len(list((folder / "faces").glob("two_faces.face_*"))) == 4
+    assert [person.blinks for person in summarize(folder / "like_openface.csv").people] == [0, 0]
     assert " pose_Rx" in pd.read_csv(folder / "like_openface.csv")
 
 

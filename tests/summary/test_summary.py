@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
+from synthetic_faces import posed_face, reading_of
 from typer.testing import CliRunner
 
 import aamtrack
@@ -14,7 +15,7 @@ from aamtrack import AamtrackError, summarize
 from aamtrack.claims import Claim
 from aamtrack.cli import app
 from aamtrack.outputs.csv_reader import read_tracks
-from aamtrack.outputs.csv_writer import TracksWriter
+from aamtrack.outputs.csv_writer import OpenFaceWriter, TracksWriter
 from aamtrack.outputs.plot import tracks_figure
 
 BLINKS = [1.0, 3.0, 3.5, 9.0, 17.0]
@@ -170,6 +171,16 @@ def test_the_command_reads_folders_and_leaves_unknown_cells_empty(tmp_path, monk
     shutil.rmtree("t/more")
     with pytest.raises(AamtrackError, match="no tracks CSV in this folder"):
         summarize("t")
+
+
+@pytest.mark.parametrize("writer", [TracksWriter, OpenFaceWriter])
+def test_3d_landmarks_are_not_taken_for_2d_ones(tmp_path, writer):
+    face = posed_face(reading=reading_of(posed_face()))
+    with writer(tmp_path / "a.csv", face.model, "all") as table:
+        table.write(1, 0.0, [face])
+    tracks = read_tracks(tmp_path / "a.csv")
+    np.testing.assert_allclose(tracks.landmarks[0], face.landmarks, atol=0.01)
+    assert tracks.columns["eye_opening_left"] == pytest.approx([face.eye_opening[1]], abs=0.002)
 
 
 def test_two_recordings_in_one_file_are_refused(summary_of):
