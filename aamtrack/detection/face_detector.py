@@ -15,8 +15,9 @@ from aamtrack.tags import stored_as
 _PROPOSED = -1.5  # a proposal is verified
 _STRONG = 0.0  # unless the verifier is sure of it, its other quarter turns are tried
 _PROMISING = -2.5  # a detection is verified again, at its refined place
-_VERIFIED = 0.0  # it becomes a start
-_SURE = 3.5
+_VERIFIED = 3.0  # it becomes a start
+_SURE = 4.0  # its other quarter turns are not tried
+_CLEAR = 6.0  # it needs no second look, and may touch another face
 _FEWEST_WEAK, _AREA_A_WEAK = 6, 12  # proposals verified that are not strong; the area is in smallest faces
 _DROP = 0.12  # in face sizes: unsure of the roll, the proposer points at the head's middle, above the face's
 _SETTLED = 0.12  # in face sizes: a detection that moved further is refined again
@@ -60,13 +61,22 @@ class FaceDetector:
         ]
         faces += self._refined(image, pixel_aspect, turned)
         faces = [face for face in faces if face.score > _VERIFIED and abs(face.turn) >= _UNDERSIZE * min_size]
-        return sorted(_distinct(faces, taken, _overlap), key=lambda face: -abs(face.turn))
+        faces = self._confirmed(image, pixel_aspect, _distinct(faces, taken, _alike))
+        return sorted(_distinct(faces, taken, _hidden), key=lambda face: -abs(face.turn))
+
+    def _confirmed(self, image: Image, pixel_aspect: float, faces: list[Detection]) -> list[Detection]:
+        """A doubtful score is the best of several tries, so it is averaged with that of the mirror image."""
+        doubtful = [face for face in faces if face.score < _CLEAR]
+        mirrored = [Proposal(score, -centre.conjugate(), turn.conjugate()) for score, centre, turn, _ in doubtful]
+        again = zip(doubtful, self.verifier(image, -pixel_aspect, mirrored), strict=True)
+        doubtful = [face._replace(score=(face.score + other.score) / 2) for face, other in again]
+        return [face for face in faces if face.score >= _CLEAR] + [face for face in doubtful if face.score > _VERIFIED]
 
     def _refined(self, image: Image, pixel_aspect: float, proposals: list[Proposal]) -> list[Detection]:
         """Each proposal that stays promising, verified again at its refined place until it settles."""
         moving = [face for face in self.verifier(image, pixel_aspect, proposals) if face.score > _PROMISING]
         settled: list[Detection] = []
-        for _ in range(int(_PASSES) - 1):
+        for _ in range(_PASSES - 1):
             before, moving = _distinct(moving, [], _alike), []
             for old, new in zip(before, self.verifier(image, pixel_aspect, before), strict=True):
                 if new.score > _PROMISING:
@@ -76,6 +86,12 @@ class FaceDetector:
 
 def _overlap(face: Proposal | Detection, other: Detection) -> bool:
     return abs(face.centre - other.centre) < 0.4 * max(abs(face.turn), abs(other.turn))
+
+
+def _hidden(face: Detection, better: Detection) -> bool:
+    """Whether it is the same face, or a doubtful part of the same head, such as an ear."""
+    on_head = abs(face.centre - better.centre) < abs(better.turn)
+    return _overlap(face, better) or (on_head and face.score < _CLEAR)
 
 
 def _alike(face: Detection, other: Detection) -> bool:
