@@ -21,9 +21,13 @@ _MATCH = 0.68  # with no other evidence
 _PER_PERSON = 0.012  # more for each factor of e in the number of people, since chance matches grow with it
 _PER_POSE = 0.15  # more for each unit of turn or cover, which make strangers alike
 _NEARBY, _FOLLOWED = 0.08, 0.15  # less if it starts where and when the person was lost, or was followed from them
-_NEW_POSE, _MOST_FOR_POSE = 0.6, 0.2  # and then less again, for each unit from the person's nearest known pose
-_RETURNED = 0.15  # less if the face came to match the person again while it was followed
-_FADING = 3.0  # seconds in which a place loses most of its worth
+# With such continuity it needs less again: for each unit from the person's nearest known pose, for each unit of turn or
+# cover, and at most.
+_NEW_POSE, _OBSCURED, _MOST_FOR_POSE = 0.6, 0.4, 0.3
+_PASSING, _LEAST_EVIDENCE = 0.2, 2.5  # less if a followed face came to match again, or was doubted on fewer samples
+
+_COMPARABLE = 0.15  # a distance between poses
+_FADING = 5.0  # seconds in which a place loses most of its worth
 _REACH, _SPEED = 0.25, 2.0  # how far a lost face may have gone, in its sizes: at once, and in each second
 
 
@@ -74,22 +78,28 @@ class Gallery:
         means = tracklet.means.samples
         if self._vectors is None or not means:
             return None, -math.inf
-        shares = np.array([mean.weight for mean in means]) / sum(mean.weight for mean in means)
-        vectors = self._vectors[: len(self)].reshape(-1, self._vectors.shape[2])
-        similarities = (vectors @ tracklet.means.vectors.T).reshape(len(self), POSES, -1).max(axis=1) @ shares
-        turn, _, cover = shares @ [mean.pose for mean in means]
+        vectors, weights = tracklet.means.vectors, np.array([mean.weight for mean in means])
+        similarities = (self._vectors[: len(self)].reshape(-1, vectors.shape[1]) @ vectors.T).reshape(
+            len(self), POSES, -1
+        )
+        similarities = similarities.max(axis=1)
         needed = _MATCH + _PER_PERSON * math.log(len(self))
         margins = {}
-        for person in [*(self._slots[slot] for slot in np.argsort(-similarities)[:16]), tracklet.follows]:
+        for person in [*(self._slots[slot] for slot in np.argsort(-similarities.max(axis=1))[:16]), tracklet.follows]:
             if person is not None and self._holds(person) and person.is_free(tracklet):
-                novelty = shares @ [person.means.distances(mean.pose).min() for mean in means]
-                relief = min(_NEW_POSE * novelty, _MOST_FOR_POSE)
+                # The poses in which the person is known count for most.
+                novelty = np.array([person.means.distances(mean.pose).min() for mean in means])
+                shares = weights / (1 + (novelty / _COMPARABLE) ** 4)
+                shares /= shares.sum()
+                turn, _, cover = shares @ [mean.pose for mean in means]
+                relief = min(_NEW_POSE * shares @ novelty + _OBSCURED * (turn + cover), _MOST_FOR_POSE)
                 if person is tracklet.follows:
-                    nearness, relief = 1.0, relief + _FOLLOWED + _RETURNED * tracklet.returned
+                    is_passing = tracklet.returned or tracklet.evidence < _LEAST_EVIDENCE
+                    nearness, relief = 1.0, relief + _FOLLOWED + _PASSING * is_passing
                 else:
                     nearness, relief = _nearness(person, tracklet), relief + _NEARBY
                 doubt = (1 - nearness) * _PER_POSE * (turn + cover)
-                margins[person] = float(similarities[person.slot] - needed - doubt + nearness * relief)
+                margins[person] = float(similarities[person.slot] @ shares - needed - doubt + nearness * relief)
         return max(margins.items(), key=lambda item: item[1], default=(None, -math.inf))
 
     def settle(self, tracklet: Tracklet) -> Person:
