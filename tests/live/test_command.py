@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from live_sources import ip_camera, serving
 import aamtrack
 from aamtrack.bundle import DEMO_VIDEOS
 from aamtrack.cli.live import live
+from aamtrack.cli.options import until_exit
 from aamtrack.sources.video import VideoFile
 
 pytestmark = pytest.mark.slow
@@ -142,8 +144,8 @@ def test_no_display_is_one_line_and_leaves_an_earlier_recording(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"video": "clip.mp4"}, "also an input"),
-        ({"video": "clip.avi"}, "must end in"),
+        ({"video": Path("clip.mp4")}, "also an input"),
+        ({"video": Path("clip.avi")}, "must end in"),
         ({"source": "missing.mp4"}, "missing.mp4: cannot read it"),
         ({"source": "999"}, "no such camera"),
         ({"size": "720p"}, "WIDTHxHEIGHT"),
@@ -158,7 +160,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, monkeypatch, 
     monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     shutil.copy(CLIP, "clip.mp4")
-    with pytest.raises(aamtrack.AamtrackError, match=message):
+    with pytest.raises(aamtrack.AamtrackError, match=message), until_exit:
         live(**{"source": "clip.mp4", "csv": tmp_path / "t.csv", "no_window": True} | options)
     assert os.listdir() == ["clip.mp4"]
 
