@@ -25,6 +25,8 @@ class MultiStart:
         self._variants = [*((turn, 0.0) for turn in _TURNS), *((1 + 0j, change) for change in (*changes, *-changes))]
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
+        if not self._search.iterations:
+            return estimate
         centre, results = complex(*estimate.shape.mean(axis=0)), []
         for turn, change in self._variants:
             own = replace(state, trace=None if state.trace is None else [])

@@ -61,10 +61,9 @@ def train_confidence(
     for number, fold in enumerate(folds):
         others = np.delete(np.arange(len(examples)), fold)
         fitter = Fitter(retrain(others.tolist()))
-        follower = Fitter(replace(fitter.model, detector=None))  # from one start alone, as on a tracked frame
         rater = learned(fitter.model, seen[others])
         for index in np.resize(rng.permutation(fold), trial_count(len(examples)) // len(folds)):
-            for image, shape, error in _trial(fitter, follower, examples[index], rng):
+            for image, shape, error in _trial(fitter, examples[index], rng):
                 view = View(image, shape, canvas)
                 there = view.to_canvas(shape)
                 patches = view.patches(there, offsets)
@@ -98,9 +97,7 @@ def _weighed(rater: ConfidenceModel, evidence: Floats, errors: Floats, rows: Flo
     return replace(rater, weights=weights, classifier=classifier(used))
 
 
-def _trial(
-    fitter: Fitter, follower: Fitter, example: Surroundings, rng: Random
-) -> Iterator[tuple[Image, Shape, float]]:
+def _trial(fitter: Fitter, example: Surroundings, rng: Random) -> Iterator[tuple[Image, Shape, float]]:
     """Shapes with their errors: the truth, fits from each of the starts, and one where the object is gone."""
     image, truth, truths, *_ = example
     if len(truths) == 1:
@@ -110,29 +107,29 @@ def _trial(
         image = degraded(image, truth, rng)
     unit = diagonal_of(truth) / 2**0.5
     yield image, truth, 0.0
-    for start, is_first in _starts(fitter.model, image, truth, rng):
-        shape = (fitter if is_first else follower).fit(image, start, effort=1).shape
+    for start, effort in _starts(fitter.model, image, truth, rng):
+        shape = fitter.fit(image, start, effort=effort).shape
         yield image, shape, min(distance(shape, other) for other in truths) / unit
     if rng.random() < 0.5:
         empty = clutter(image, rng)
-        yield empty, follower.fit(empty, truth, effort=1).shape, np.inf
+        yield empty, fitter.fit(empty, truth, effort=1).shape, np.inf
 
 
-def _starts(model: Model, image: Image, truth: Shape, rng: Random) -> Iterator[tuple[Shape, bool]]:
-    """Each start, and whether it is fitted as a detection would be."""
+def _starts(model: Model, image: Image, truth: Shape, rng: Random) -> Iterator[tuple[Shape, int]]:
+    """Each start, and the effort of its fit."""
     mean = model.shape.mean
-    yield perturbed(mean, truth, Noise().times(0.5), rng), False  # as in video
-    yield perturbed(mean, truth, Noise().times(rng.uniform(3, 8)), rng), False
-    yield reversed_start(mean, truth, np.pi if rng.random() < 0.7 else rng.uniform(-np.pi, np.pi)), rng.random() < 0.5
+    yield perturbed(mean, truth, Noise().times(0.5), rng), 1  # as in video
+    yield perturbed(mean, truth, Noise().times(rng.uniform(3, 8)), rng), 1
+    yield reversed_start(mean, truth, np.pi if rng.random() < 0.7 else rng.uniform(-np.pi, np.pi)), 1
     other = model.shape.instance(1.5 * np.sqrt(model.shape.variances) * rng.standard_normal(len(model.shape.variances)))
-    yield perturbed(other, truth, Noise().times(2), rng), False
+    yield perturbed(other, truth, Noise().times(2), rng), 1
     # Turned and resized about one end, so that the fit is right there and wrong at the other.
     pivot = complex(*truth[np.argmax(truth @ rng.standard_normal(2))])
     turn = complex(np.exp(complex(rng.normal(0, 0.25), rng.normal(0, 0.45))))
-    yield transform(truth, turn, pivot * (1 - turn)), False
+    yield transform(truth, turn, pivot * (1 - turn)), int(rng.integers(2))
     if isinstance(detector := model.detector, ObjectDetector) and rng.random() < 0.4:
         window = detector.filter
         zoom = abs(similarity(window.frame.reference, truth)[0])
         found = sweep(window, image, 1.0, zoom_ladder(zoom / SIZE_STEP, zoom * SIZE_STEP), detector.turns, LEAST_SCORE)
         for detection in distinct(window, found)[:3]:
-            yield detection.shape(window), True
+            yield detection.shape(window), 2

@@ -58,13 +58,14 @@ def test_reports_and_figures(run):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("train tiles -o tiles/0.png", "also an input"),
-        ("train tiles -o tiles/0.pts", "also an input"),
+        ("train tiles -o tiles/0.png", "add --overwrite"),
+        ("train tiles -o tiles/0.pts", "add --overwrite"),
+        ("train tiles -o tiles/0.png --overwrite", "also an input"),
         ("train tiles/0.pts -o tile.npz", "at least two"),
         ("train nowhere -o tile.npz", "nowhere: no such file"),
         ("train tiles -o tile.npz --scales big", "expected numbers"),
         ("train tiles -o tile.npz --kind combined --outline 0-11", "landmarks 0 to 10"),
-        ("evaluate tile.npz tiles --plot tiles/0.png", "also an input"),
+        ("evaluate tile.npz tiles --plot tiles/0.png", "add --overwrite"),
         ("evaluate tile.npz tiles --folds 11", "from 2 to 10"),
         ("train tiles -o tile.npz --preset face68 --kind asm", "leave out kind"),
         ("train tiles -o tile.npz --cache parts", "go together"),
