@@ -15,10 +15,11 @@ from aamtrack.tags import stored_as
 _PROPOSED = -1.5  # a proposal is verified
 _STRONG = 0.0  # unless the verifier is sure of it, its other quarter turns are tried
 _PROMISING = -2.5  # a detection is verified again, at its refined place
-_VERIFIED = 3.0  # it becomes a start
+VERIFIED_ODDS = 3.0  # it becomes a start
 _SURE = 4.0  # its other quarter turns are not tried
 _CLEAR = 6.0  # it needs no second look, and may touch another face
 _FEWEST_WEAK, _AREA_A_WEAK = 6, 12  # proposals verified that are not strong; the area is in smallest faces
+_SAME, _ON_FACE, _ON_HEAD = 0.4, 0.55, 1.0  # in face sizes from a face's centre
 _DROP = 0.12  # in face sizes: unsure of the roll, the proposer points at the head's middle, above the face's
 _SETTLED = 0.12  # in face sizes: a detection that moved further is refined again
 _PASSES = 3
@@ -42,26 +43,33 @@ class FaceDetector:
         return [face.shape for face in self.find(image, pixel_aspect, min_size)]
 
     def find(
-        self, image: Image, pixel_aspect: float, min_size: float, region: Box | None = None, known: Sequence[Shape] = ()
+        self,
+        image: Image,
+        pixel_aspect: float,
+        min_size: float,
+        region: Box | None = None,
+        known: Sequence[Shape] = (),
+        least: float = VERIFIED_ODDS,
     ) -> list[Detection]:
-        """The faces in `region` other than the `known` ones, largest first."""
+        """The faces in `region` that score over `least`, other than the `known` ones, largest first."""
         left, top, right, bottom = region = region or (0, 0, image.shape[1] * pixel_aspect, image.shape[0])
         taken = [self.verifier.place(shape) for shape in known]
         proposals = propose(self.proposer, image, pixel_aspect, min_size, region, _PROPOSED)
         weak = _FEWEST_WEAK + int((right - left) * (bottom - top) / min_size**2 / _AREA_A_WEAK)
-        proposals = [proposal for proposal in proposals if not _among(proposal, taken)]
+        proposals = [proposal for proposal in proposals if not any(_near(proposal, face, _ON_FACE) for face in taken)]
         proposals = proposals[: weak + sum(proposal.score > _STRONG for proposal in proposals)]
         faces = self._refined(image, pixel_aspect, proposals)
-        sure = [face for face in faces if face.score > _SURE]
+        sure = taken + [face for face in faces if face.score > _SURE]
         turned = [
             Proposal(proposal.score, proposal.centre + _DROP * 1j * proposal.turn * quarter, proposal.turn * quarter)
             for proposal in proposals
-            if proposal.score > _STRONG and not _among(proposal, sure)
+            if proposal.score > _STRONG and not any(_near(proposal, face, _ON_HEAD) for face in sure)
             for quarter in (1j, -1, -1j)
         ]
         faces += self._refined(image, pixel_aspect, turned)
-        faces = [face for face in faces if face.score > _VERIFIED and abs(face.turn) >= _UNDERSIZE * min_size]
+        faces = [face for face in faces if face.score > least and abs(face.turn) >= _UNDERSIZE * min_size]
         faces = self._confirmed(image, pixel_aspect, _distinct(faces, taken, _alike))
+        faces = [face for face in faces if face.score > least]
         return sorted(_distinct(faces, taken, _hidden), key=lambda face: -abs(face.turn))
 
     def _confirmed(self, image: Image, pixel_aspect: float, faces: list[Detection]) -> list[Detection]:
@@ -70,7 +78,7 @@ class FaceDetector:
         mirrored = [Proposal(score, -centre.conjugate(), turn.conjugate()) for score, centre, turn, _ in doubtful]
         again = zip(doubtful, self.verifier(image, -pixel_aspect, mirrored), strict=True)
         doubtful = [face._replace(score=(face.score + other.score) / 2) for face, other in again]
-        return [face for face in faces if face.score >= _CLEAR] + [face for face in doubtful if face.score > _VERIFIED]
+        return [face for face in faces if face.score >= _CLEAR] + doubtful
 
     def _refined(self, image: Image, pixel_aspect: float, proposals: list[Proposal]) -> list[Detection]:
         """Each proposal that stays promising, verified again at its refined place until it settles."""
@@ -84,22 +92,18 @@ class FaceDetector:
         return settled + moving
 
 
-def _overlap(face: Proposal | Detection, other: Detection) -> bool:
-    return abs(face.centre - other.centre) < 0.4 * max(abs(face.turn), abs(other.turn))
+def _near(place: Proposal | Detection, face: Detection, reach: float) -> bool:
+    """Whether it is within `reach` of the face's sizes, or the face is at its own middle."""
+    return abs(place.centre - face.centre) < max(reach * abs(face.turn), _SAME * abs(place.turn))
 
 
 def _hidden(face: Detection, better: Detection) -> bool:
     """Whether it is the same face, or a doubtful part of the same head, such as an ear."""
-    on_head = abs(face.centre - better.centre) < abs(better.turn)
-    return _overlap(face, better) or (on_head and face.score < _CLEAR)
+    return _near(face, better, _ON_HEAD if face.score < _CLEAR else _SAME)
 
 
 def _alike(face: Detection, other: Detection) -> bool:
     return max(abs(face.centre - other.centre), abs(face.turn - other.turn) / 2) < _SETTLED * abs(face.turn)
-
-
-def _among(face: Proposal | Detection, others: list[Detection]) -> bool:
-    return any(_overlap(face, other) for other in others)
 
 
 def _distinct(

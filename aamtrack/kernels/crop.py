@@ -42,13 +42,6 @@ def _crop(
     return warp(blocks, xx / step, xy / step, x, yx / step, yy / step, y, width, height)
 
 
-def thumbnail(image: Image, side: int) -> Floats:
-    """The whole frame in about side x side grey pixels."""
-    height, width = image.shape[:2]
-    step = max(int((height * width) ** 0.5 / side), 1)
-    return shrink(*_rows(image), 0, 0, max(width // step, 1), max(height // step, 1), step)
-
-
 def _rows(image: Image) -> tuple[Image, int]:
     """The frame as rows of bytes, and the bytes in a pixel."""
     rows = image.reshape(len(image), -1)

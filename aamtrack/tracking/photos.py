@@ -4,6 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from aamtrack.arrays import Image, Shape, checked_image
+from aamtrack.detection.face_detector import VERIFIED_ODDS, FaceDetector
 from aamtrack.fitting.fitter import Fitter
 from aamtrack.fitting.result import Fit
 from aamtrack.fitting.settings import effort_named
@@ -15,6 +16,7 @@ from aamtrack.results import Face, Intrinsics
 from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.track import overlap
 
+_CERTAIN = 0.98  # the confidence that makes a face of a doubtful start
 _fitter = lru_cache(maxsize=2)(Fitter)
 
 
@@ -49,12 +51,20 @@ def find_fits(
     fitter: Fitter, image: Image, min_size: float, most: int | None = None, effort: int = 2, first: Shape | None = None
 ) -> list[Fit]:
     """The successful fits from the detector's starts, or from `first` alone."""
-    detector, fits = detector_of(fitter.model), list[Fit]()
-    starts = [first] if first is not None else detector.starts(image, 1.0, min_size) if detector else []
-    for start in starts:
+    fits = list[Fit]()
+    for start, needed in _starts(fitter.model, image, min_size) if first is None else [(first, SUCCESS)]:
         fit = fitter.fit(image, start, effort=effort)
-        if fit.confidence >= SUCCESS and not any(overlap(fit.shape, other.shape) for other in fits):
+        if fit.confidence >= needed and not any(overlap(fit.shape, other.shape) for other in fits):
             fits.append(fit)
         if len(fits) == most:
             break
     return fits
+
+
+def _starts(model: Model, image: Image, min_size: float) -> list[tuple[Shape, float]]:
+    """Each start, and the confidence that its fit needs. A photo has no next frame, so doubtful faces are tried too."""
+    detector = detector_of(model)
+    if not isinstance(detector, FaceDetector):
+        return [(start, SUCCESS) for start in detector.starts(image, 1.0, min_size)] if detector else []
+    faces = detector.find(image, 1.0, min_size, least=0.0)
+    return [(face.shape, SUCCESS if face.score > VERIFIED_ODDS else _CERTAIN) for face in faces]

@@ -21,10 +21,10 @@ from aamtrack.training.face.mosaics import Painter, Place, tiled, untiled
 # Each layer's side, stride and outputs.
 _PROPOSER = ((4, 2, 16), (3, 2, 32), (3, 2, 48), (3, 1, 48), (2, 1, 48), (1, 1, 6))
 _VERIFIER = ((4, 2, 16), (3, 2, 32), (3, 1, 64), (3, 2, 96), (3, 1, 160), (1, 1, 32))
-_PROPOSER_STEPS, _VERIFIER_STEPS = 16_000, 14_000
+_PROPOSER_STEPS, _VERIFIER_STEPS = 16_000, 9000
 _MOSAICS, _TILES, _TILE = 3, 5, 48  # in a batch; along a mosaic's side; pixels
 _SHEETS, _CROPS = 8, 16  # in a batch; in a sheet, which is filmed as one picture
-_MINED = 16_000  # pieces of scenery that are searched for hard negatives
+_MINED = 7000  # pieces of scenery that are searched for hard negatives
 _NEAR, _FAR = 0.75, 1.3  # strides: a window this near a face's centre must find it, and one this far must not
 
 
