@@ -17,18 +17,19 @@ _MEMORIES = 64  # absent people whose measures' memory is kept
 _TRACKLETS = 256  # kept for each person: more than a file's held frames can hold
 
 # The similarity that a tracklet needs to be a known person's.
-_MATCH = 0.68  # with no other evidence
+_MATCH = 0.7  # with no other evidence
 _PER_PERSON = 0.012  # more for each factor of e in the number of people, since chance matches grow with it
 _PER_POSE = 0.15  # more for each unit of turn or cover, which make strangers alike
-_NEARBY, _FOLLOWED = 0.08, 0.15  # less if it starts where and when the person was lost, or was followed from them
+_NEARBY, _FOLLOWED = 0.08, 0.09  # less if it starts where and when the person was lost, or was followed from them
 # With such continuity it needs less again: for each unit from the person's nearest known pose, for each unit of turn or
 # cover, and at most.
-_NEW_POSE, _OBSCURED, _MOST_FOR_POSE = 0.6, 0.4, 0.3
-_PASSING, _LEAST_EVIDENCE = 0.2, 2.5  # less if a followed face came to match again, or was doubted on fewer samples
+_NEW_POSE, _OBSCURED, _MOST_FOR_POSE = 0.6, 0.6, 0.4
+_PASSING, _LEAST_EVIDENCE = 0.25, 2.5  # less if a followed face came to match again, or was doubted on fewer samples
+_FAINT, _GLIMPSE = 0.3, 0.4  # or was seen with less weight and for fewer seconds, as it went behind another face
 
 _COMPARABLE = 0.15  # a distance between poses
 _FADING = 5.0  # seconds in which a place loses most of its worth
-_REACH, _SPEED = 0.25, 2.0  # how far a lost face may have gone, in its sizes: at once, and in each second
+_REACH, _SPEED = 0.2, 2.0  # how far a lost face may have gone, in its sizes: at once, and in each second
 
 
 class Tracklet:
@@ -105,6 +106,8 @@ class Gallery:
     def settle(self, tracklet: Tracklet) -> Person:
         """Give a tracklet its person: a known one only if that is sure."""
         person, margin = self.best(tracklet)
+        if person and tracklet.evidence < _FAINT and tracklet.end - tracklet.start < _GLIMPSE:
+            margin += _PASSING * _nearness(person, tracklet)
         if person is None or margin < 0:
             person = self._new_person()
         person.tracklets.append(tracklet)

@@ -1,21 +1,24 @@
 """Who each track shows: when its face is described, when that is doubted, and when the doubt is settled."""
 
+from collections.abc import Sequence
+
 from aamtrack.arrays import Floats, Image
 from aamtrack.fitting.driver import Observation
 from aamtrack.kernels.linear import cosine
 from aamtrack.model.aam import Model
 from aamtrack.model.storage import descriptor_of
-from aamtrack.tracking.descriptors import Means, Sample, describe
+from aamtrack.tracking.descriptors import Sample, describe
 from aamtrack.tracking.gallery import Gallery, Person, Tracklet
-from aamtrack.tracking.track import Track
+from aamtrack.tracking.track import Track, overlap
 
 # Seconds between a track's checks. They double while it matches its person, and a change of appearance cuts them short.
 _SOONEST, _LATEST = 0.09, 3.0
 _CHANGED, _JUMPED = 0.6, 0.4  # the residual's cosine: with the template's at the last check, and with the one before
 _HIDDEN = 0.4  # a sample of less weight neither teaches nor casts doubt
-_FAMILIAR, _STRANGE = 0.72, 0.6  # similarities: below the first a person is in doubt, below the second a tracklet ends
+_TOUCHING, _CROWDED = 1.0, 0.03  # a face within so many sizes of another may show part of it, and weighs this much
+_FAMILIAR, _STRANGE = 0.74, 0.6  # similarities: below the first a person is in doubt, below the second a tracklet ends
 _PLAUSIBLE = 0.4  # a similarity
-_CLEAR, _HOPELESS = 0.05, -0.3  # margins that need no more evidence
+_CLEAR, _HOPELESS = 0.08, -0.3  # margins that need no more evidence
 _BRIEF, _PATIENT = (2.5, 0.8), (12.0, 2.0)  # the samples' weight, or else the seconds, after which a doubt is settled
 
 
@@ -27,7 +30,7 @@ class Identifier:
         self.patient = False  # whether ids can wait, as they can in a file
         self._unsettled: list[Tracklet] = []  # in the order of their starts; only while `patient`
 
-    def check(self, track: Track, image: Image, time: float) -> None:
+    def check(self, track: Track, present: Sequence[Track], image: Image, time: float) -> None:
         """Extend the track's tracklet to this frame, or start another if the face may be somebody else's."""
         seen, tracklet = track.observation, track.tracklet
         if self.descriptor is None:
@@ -40,7 +43,10 @@ class Identifier:
                 if track.lost:
                     return
             if track.broken or time >= track.checked + (_SOONEST if is_new and _has_changed(track) else track.wait):
-                self._examine(track, describe(self.descriptor, image, seen, self._aspect), time)
+                sample = describe(self.descriptor, image, seen, self._aspect)
+                if any(overlap(seen.shape, t.observation.shape, _TOUCHING) for t in present if t is not track):
+                    sample = sample._replace(weight=_CROWDED * sample.weight)
+                self._examine(track, sample, time)
                 own = None if track.state.template is None else track.state.template.own
                 track.checked, track.broken = time, False
                 track.checked_residual = seen.residual if own is None else own.copy()
@@ -71,7 +77,7 @@ class Identifier:
         tracklet, shape, is_clear = track.tracklet, track.observation.shape, sample.weight >= _HIDDEN
         person = tracklet.person
         if track.broken:
-            if person or (tracklet.evidence and tracklet.means.similarity(sample) < _FAMILIAR):
+            if person or (is_clear and tracklet.evidence >= _HIDDEN and tracklet.means.similarity(sample) < _FAMILIAR):
                 tracklet = Tracklet(shape, time)
         elif person and not is_clear:
             track.wait = min(track.wait, 4 * _SOONEST)
@@ -82,7 +88,7 @@ class Identifier:
             return
         elif tracklet.follows and tracklet.follows.means.similarity(sample) >= _FAMILIAR:
             tracklet.returned = True
-        elif person or (is_clear and not tracklet.follows and _contradicts(sample, tracklet.means)):
+        elif person or (is_clear and not tracklet.follows and _contradicts(sample, tracklet)):
             tracklet = Tracklet(shape, time, self.settle(tracklet))
         if self.patient and not tracklet.evidence:
             self._unsettled.append(tracklet)
@@ -108,8 +114,9 @@ class Identifier:
         return [other for other in self._unsettled if other.person is None and other.end < tracklet.start]
 
 
-def _contradicts(sample: Sample, means: Means) -> bool:
-    return means.similarity(sample) < _STRANGE - means.distances(sample.pose).min()
+def _contradicts(sample: Sample, tracklet: Tracklet) -> bool:
+    means = tracklet.means
+    return tracklet.evidence >= _HIDDEN and means.similarity(sample) < _STRANGE - means.distances(sample.pose).min()
 
 
 def _has_jumped(track: Track) -> bool:

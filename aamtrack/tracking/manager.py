@@ -63,8 +63,8 @@ class TrackManager:
                 self.tracks = [track for track in self.tracks if not (track.lost and _is_over(track, time))]
             for track in self.missing:
                 self._seek(track, image, time)
-        for track in self.present:
-            self.identifier.check(track, image, time)
+        for track in (present := self.present):
+            self.identifier.check(track, present, image, time)
 
     def admit(self, image: Image, time: float, starts: Iterable[Shape]) -> None:
         """Fit from each start that is on no tracked face. A face found there resumes its track, or gets a new one."""
@@ -73,7 +73,7 @@ class TrackManager:
                 observation = self._find(image, start)
                 if self._usable(observation, image, _CONVINCED):
                     track = self._resume(observation, time) or self.add(observation, time)
-                    self.identifier.check(track, image, time)
+                    self.identifier.check(track, self.present, image, time)
             if self.full:
                 return
 
@@ -85,7 +85,7 @@ class TrackManager:
         """Start a track where the user says. If the fit fails there, an object is sought round that place."""
         observation = self._find(image, start)
         if succeeded(observation, image, self.pixel_aspect):
-            self.identifier.check(self.add(observation, time), image, time)
+            self.identifier.check(self.add(observation, time), (), image, time)
         elif not self._is_face:
             self.add(Observation(start, 0.0), time).lost = True
 

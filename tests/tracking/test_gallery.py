@@ -24,6 +24,7 @@ def tracklet(vector, start, end=None, shift=0, follows=None):
     made = Tracklet(PLACE + shift, start, follows)
     made.end = start if end is None else end
     made.means.add(Sample(vector, np.zeros(3), 1.0))
+    made.evidence = 1.0
     return made
 
 
