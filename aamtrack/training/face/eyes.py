@@ -85,8 +85,8 @@ def train_eyes(
 
 def _wanted(lesson: Lesson) -> Floats:
     """For each eye: two gaps, the iris, the gaze and the blendshapes."""
-    taught, is_shut = lesson.taught, lesson.set == "shut"
-    gaps = lid_gaps(taught.shape).reshape(2, -1) * (_SHUT if is_shut else 1)
+    taught = lesson.taught
+    gaps = lid_gaps(taught.shape).reshape(2, -1) * (_SHUT if lesson.is_shut else 1)
     centres = np.array([[eye_centre(lesson.shape, ring)] for ring in RINGS]).view(float)
     irises, gazes = (taught.irises - centres) * _FLIP, (taught.gaze - _TEACHERS_BIAS) * _FLIP
     looks = np.where(gaps[:, [1]] > 1.5, np.c_[irises, gazes], np.nan)

@@ -25,7 +25,7 @@ class Lesson(NamedTuple):
     view: View
     shape: Shape  # the network's own fit, since the labels would give the answer away
     taught: Taught  # in the view. What no teacher gave is NaN
-    set: str
+    is_shut: bool  # people labelled both eyes so
 
 
 def lessons(
@@ -52,7 +52,10 @@ def lessons(
         gaze = complex(*taught.gaze[:2]) * abs(view.turn) / view.turn
         placed = view.to_canvas(taught.shape), view.to_canvas(taught.irises), np.array([gaze.real, gaze.imag])
         return Lesson(
-            view, descent.move(view, view.to_canvas(view.shape)), Taught(*placed, taught.blendshapes), item.set
+            view,
+            descent.move(view, view.to_canvas(view.shape)),
+            Taught(*placed, taught.blendshapes),
+            "shut_train" in item.source,
         )
 
     return draw
