@@ -106,7 +106,7 @@ def hard_negatives(painter: Painter, proposer: ConvNetwork, count: int) -> list[
     for _ in range(count):
         index = painter.random.randrange(len(painter.scenery))
         picture = painter.scenery[index][0]
-        min_size, whole = SMALLEST * 2 ** painter.random.uniform(0, 1), (0, 0, *picture.shape[::-1])
+        min_size, whole = SMALLEST * 2 ** painter.random.uniform(0, 1), (0, 0, picture.shape[1], picture.shape[0])
         proposals = propose(proposer, picture, 1.0, min_size, whole, -2.0)[:6]
         places += [Place(index, centre, turn / VERIFIED) for _, centre, turn in proposals]
     return places

@@ -36,7 +36,7 @@ class Portrait(NamedTuple):
 class Place(NamedTuple):
     """A window on a piece of scenery."""
 
-    index: int
+    piece: int
     centre: complex
     step: complex  # from one of the window's pixels to the next
 
