@@ -23,7 +23,8 @@ _PER_POSE = 0.15  # more for each unit of turn or cover, which make strangers al
 _NEARBY, _FOLLOWED = 0.08, 0.09  # less if it starts where and when the person was lost, or was followed from them
 # With such continuity it needs less again: for each unit from the person's nearest known pose, for each unit of turn or
 # cover, and at most.
-_NEW_POSE, _OBSCURED, _MOST_FOR_POSE = 0.6, 0.6, 0.4
+_NEW_POSE, _OBSCURED, _MOST_FOR_POSE = 0.6, 1.1, 0.4
+_HALF_TURN = 0.25  # about 35 degrees; a lesser turn does not count
 _PASSING, _LEAST_EVIDENCE = 0.25, 2.5  # less if a followed face came to match again, or was doubted on fewer samples
 _FAINT, _GLIMPSE = 0.3, 0.4  # or was seen with less weight and for fewer seconds, as it went behind another face
 
@@ -93,7 +94,9 @@ class Gallery:
                 shares = weights / (1 + (novelty / _COMPARABLE) ** 4)
                 shares /= shares.sum()
                 turn, _, cover = shares @ [mean.pose for mean in means]
-                relief = min(_NEW_POSE * shares @ novelty + _OBSCURED * (turn + cover), _MOST_FOR_POSE)
+                relief = min(
+                    _NEW_POSE * shares @ novelty + _OBSCURED * (max(turn - _HALF_TURN, 0) + cover), _MOST_FOR_POSE
+                )
                 if person is tracklet.follows:
                     is_passing = tracklet.returned or tracklet.evidence < _LEAST_EVIDENCE
                     nearness, relief = 1.0, relief + _FOLLOWED + _PASSING * is_passing
