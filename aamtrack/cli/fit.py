@@ -27,7 +27,7 @@ def fit(
     no_cascade: options.NoCascade = False,
     effort: options.Effort = "full",
     max_faces: options.MaxFaces = None,
-    min_face: options.MinFace = options.MIN_FACE,
+    min_face: options.MinFace = None,
     focal: options.Focal = None,
     init: options.Init = None,
     overwrite: options.Overwrite = False,

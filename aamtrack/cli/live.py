@@ -66,7 +66,7 @@ def live(
     no_cascade: options.NoCascade = False,
     effort: options.Effort = "full",
     max_faces: options.MaxFaces = None,
-    min_face: options.MinFace = options.MIN_FACE,
+    min_face: options.MinFace = None,
     no_smooth: options.NoSmooth = False,
     focal: options.Focal = None,
     init: options.Init = None,

@@ -13,7 +13,6 @@ import typer
 from aamtrack.errors import AamtrackError
 
 DIRECTION = "inverse"
-MIN_FACE = 50
 
 Model = Annotated[
     Path | None, typer.Option("--model", metavar="FILE", help="A model file.  [default: the bundled face model]")
@@ -44,7 +43,8 @@ MaxFaces = Annotated[
     typer.Option("--max-faces", metavar="N", min=1, help="At most this many faces or objects.  [default: all]"),
 ]
 MinFace = Annotated[
-    int, typer.Option("--min-face", metavar="PIXELS", min=1, help="The smallest face or object to find.")
+    int | None,
+    typer.Option("--min-face", metavar="PIXELS", min=1, help="The smallest face or object to find.  [default: 50]"),
 ]
 NoSmooth = Annotated[bool, typer.Option("--no-smooth", help="Report each frame's own fit, unsmoothed.")]
 Focal = Annotated[
@@ -84,7 +84,7 @@ def tracker_keywords(
     fitter: str | None,
     direction: str,
     max_faces: int | None,
-    min_face: int,
+    min_face: int | None,
     focal: float | None,
     init: str | None,
     no_cascade: bool,
@@ -100,7 +100,7 @@ def tracker_keywords(
         "cascade": not no_cascade,
         "effort": effort,
         "max_faces": max_faces,
-        "min_face": min_face,
+        **({} if min_face is None else {"min_face": min_face}),
         "focal": focal,
         "init": None if init is None else _first_place(init),
     }

@@ -152,7 +152,7 @@ def evaluate(
 
 
 def load_to_evaluate(model: Model, data: Data, **options: Any) -> list[Sample]:
-    diagonal = max(300.0, 1.5 * diagonal_of(model.scales[-1].canvas.reference))
+    diagonal = max(300.0, 1.5 * diagonal_of(model.scales[-1].ref_frame.reference))
     samples = load_dataset(data, margin=_MARGIN, diagonal=diagonal, grey=True, **options)
     where, theirs, ours = (
         samples[0].files[-1] if samples[0].files else samples[0].name,

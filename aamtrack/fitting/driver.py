@@ -97,8 +97,8 @@ class Driver:
                 if crop or view is None:
                     before = estimate.shape if view is None else view.to_image(estimate.shape)
                     shape = mirror(before) if mirrored else before
-                    view = View(image, shape, stage.canvas, stage.features, -aspect if mirrored else aspect)
-                    estimate = Estimate(view.to_canvas(shape), estimate.visibility, estimate.confidence)
+                    view = View(image, shape, stage.ref_frame, stage.features, -aspect if mirrored else aspect)
+                    estimate = Estimate(view.to_reference(shape), estimate.visibility, estimate.confidence)
                 given, estimate = estimate.shape, stage.refine(view, estimate, state)
                 if mirrored or share != 1:
                     after = view.to_image(estimate.shape)

@@ -85,8 +85,8 @@ class Fitter:
             scale = next((i for i, solver in enumerate(self.solvers) if solver is stage), len(self.solvers) - 1)
             solver = self.solvers[scale]
             if stage is not last or stage is not solver:
-                view = View(fit.image, before if stage is solver else shape, solver.canvas, solver.features, aspect)
-            measures = solver.measure(view, view.to_canvas(shape))
+                view = View(fit.image, before if stage is solver else shape, solver.ref_frame, solver.features, aspect)
+            measures = solver.measure(view, view.to_reference(shape))
             states.append(State(scale, shape, self.model.shape.weights(shape), *measures, fit.error_of(shape)))
             before, last = shape, stage
         return states
@@ -100,8 +100,8 @@ class Fitter:
     def confidence(self, image: Image, shape: Shape, pixel_aspect: float = 1.0) -> float:
         """The probability that `shape` is within 8% of the object's size of the truth."""
         stage, shape = Confidence(self.model), self._start(shape)
-        view = View(checked_image(image), shape, stage.canvas, stage.features, pixel_aspect)
-        return stage.refine(view, Estimate(view.to_canvas(shape)), FitState()).confidence or 0.0
+        view = View(checked_image(image), shape, stage.ref_frame, stage.features, pixel_aspect)
+        return stage.refine(view, Estimate(view.to_reference(shape)), FitState()).confidence or 0.0
 
     def _start(self, start: Shape | Box) -> Shape:
         try:

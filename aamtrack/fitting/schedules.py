@@ -116,7 +116,7 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         photo = [Step(MultiStart(solvers[0], model.shape)), *map(Step, solvers[1:])]
 
     own = anchored(1, _VIDEO_PRIOR, _ROBUST, n_shape=_TEMPLATE_MODES)
-    lids = [Step(Eyelids(model.cascade.lids, own.canvas), crop=False)] if model.cascade.lids else []
+    lids = [Step(Eyelids(model.cascade.lids, own.ref_frame), crop=False)] if model.cascade.lids else []
     finish, rate = [*last, *lids, Step(AdaptiveTemplate(own), crop=False)], Step(confidence, crop=False)
     carry = Carry(own, model.scheme)
     follow = [
@@ -131,6 +131,6 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         Schedule("photo", [Attempt(photo), *(Attempt(photo, turn, Effort.FULL) for turn in _RETRIES)], lids),
         Schedule("first", [Attempt([*first, rate])], finish),
         Schedule(
-            "tracked", [Attempt(follow), Attempt([*far, rate], effort=Effort.QUICK)], finish, _FAR * own.canvas.size
+            "tracked", [Attempt(follow), Attempt([*far, rate], effort=Effort.QUICK)], finish, _FAR * own.ref_frame.size
         ),
     )

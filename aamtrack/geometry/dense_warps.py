@@ -17,7 +17,7 @@ _SLACK = 1e-6  # lets a thin plate pass through landmarks that nearly coincide
 class _DenseWarp:
     """The pixels of a reference frame follow the landmarks. A subclass says with what weights."""
 
-    reference: Shape  # the landmarks in the reference frame, which lies on the canvas
+    reference: Shape  # the landmarks in the reference frame, which lies in the reference frame
     pixels: Shape  # the sites in the reference frame
     offsets = np.zeros((1, 2))
     additive = False

@@ -12,7 +12,7 @@ from aamtrack.tags import stored_as
 class Warp(Protocol):
     @property
     def offsets(self) -> Shape:
-        """(cells, 2): the samples round each site, in canvas pixels."""
+        """(cells, 2): the samples round each site, in reference frame pixels."""
 
     @property
     def additive(self) -> bool:

@@ -44,7 +44,7 @@ class LiveLoop:
         model, image = self._tracker.model, np.zeros((64, 64, 3), np.uint8)
         shape, reading = 32 + 32 * model.shape.mean, None
         if model.expressions:
-            view = View(image, shape, model.expressions.canvas, "dsift", 1.0)
+            view = View(image, shape, model.expressions.ref_frame, "dsift", 1.0)
             reading = self._tracker.manager.driver.reading(view, shape)
         for timestamp, memory in enumerate([Memory(model)] * 2):  # the second frame is filtered with the first
             face = Face(0, shape, 1.0, model, Intrinsics(64, 64), None, reading, timestamp / 30, memory)

@@ -32,7 +32,7 @@ FACE_LANDMARKS = 68
 class Level:
     """The model at one scale."""
 
-    canvas: ReferenceFrame
+    ref_frame: ReferenceFrame
     features: FeatureChoice
     warp: Warp
     appearance: AppearanceModel
@@ -55,10 +55,10 @@ class Model:
     descent: tuple[tuple[Regressor, ...], ...] = ()  # the stages of each level
     combined: tuple[CombinedLevel, ...] = ()
     profiles: tuple[ProfileLevel, ...] = ()
-    judge: ConfidenceModel | None = None  # a model with a cascade has its judge there
+    confidence: ConfidenceModel | None = None  # a model with a cascade has its confidence model there
     detector: Detector | None = None  # a face model without one borrows the bundled model's
     turned: "Model | None" = None  # of the same face turned to the picture's left, up to full profile
-    eyes: LidNetwork | None = None  # reads the irises and the gaze, on the tracking canvas of either view
+    eyes: LidNetwork | None = None  # reads the irises and the gaze, in the tracking reference frame of either view
     expressions: PatchNetwork | None = None  # reads the blendshapes there
     descriptor: Descriptor | None = None  # tells people apart; a face model without one borrows the bundled model's
 

@@ -1,4 +1,4 @@
-"""The learned parts of a face model: descent to the face, and the judge of the result."""
+"""The learned parts of a face model: descent to the face, and the result's confidence."""
 
 from dataclasses import dataclass
 
@@ -10,14 +10,14 @@ from aamtrack.tags import stored_as
 @stored_as("Cascade")
 @dataclass(frozen=True, eq=False)
 class Cascade:
-    """Each stage gives the landmarks' moves on its canvas, which is that of the model's level of the same rank."""
+    """Each stage gives the landmarks' moves in the reference frame of the model's level of the same rank."""
 
     coarse: PatchNetwork  # reaches the face from a detector's box, or after fast motion
-    tracking: PatchNetwork  # runs on every frame
+    tracking: PatchNetwork  # for video; the confidence and the lids share its reference frame
     photo: PatchNetwork | None  # the finest, for photos
-    judge: PatchNetwork  # on the tracking canvas: the log-odds that a fit is good, then that each point is in view
+    confidence: PatchNetwork  # the log-odds that a fit is good, then that each point is in view
     calibration: tuple[float, float] = (1.0, 0.0)  # the slope and intercept that make those odds true
-    lids: LidNetwork | None = None  # on the tracking canvas
+    lids: LidNetwork | None = None
 
     @property
     def stages(self) -> tuple[PatchNetwork, ...]:

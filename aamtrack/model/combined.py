@@ -26,7 +26,7 @@ def aligned_textures(textures: Floats, mean: Floats) -> Floats:
 class CombinedLevel:
     """The model at one scale."""
 
-    canvas: ReferenceFrame
+    ref_frame: ReferenceFrame
     features: FeatureChoice
     warp: MeshWarp
     mean: Floats  # (values,) the normalised mean texture

@@ -36,7 +36,7 @@ def patterns(patches: Floats) -> Floats:
 class ConfidenceModel:
     """A logistic model of how well the dense-SIFT patches round a shape match those of the training images."""
 
-    canvas: ReferenceFrame
+    ref_frame: ReferenceFrame
     offsets: Shape
     mean: Floats  # (sites, values) of the patterns
     basis: Floats = field(metadata={"half": True})  # (modes, sites * values)

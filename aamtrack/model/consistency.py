@@ -25,7 +25,7 @@ from aamtrack.model.window import WindowFilter
 from aamtrack.networks.layers import Layer
 from aamtrack.networks.patch import PatchNetwork
 
-MAX_CANVAS = 8192
+MAX_REFERENCE_SIDE = 8192
 
 
 def check_model(model: Model) -> None:
@@ -56,22 +56,22 @@ def check_model(model: Model) -> None:
         _has(joint.shape_modes, count, 2 * points)
         _has(joint.regression, POSE + count, values)
     for profile in model.profiles:
-        _check_canvas(profile.canvas, points)
+        _check_ref_frame(profile.ref_frame, points)
         _has(profile.means, points, profile.means.shape[1])
         _has(profile.neighbours, points, 2, kind="i")
         _counts(profile.n_shape, modes)
-        _counts(profile.reach, MAX_CANVAS)
+        _counts(profile.reach, MAX_REFERENCE_SIDE)
         _has(profile.whitening, points, profile.means.shape[1], profile.means.shape[1])
         _indexes(profile.neighbours, points)
-    if judge := model.judge:
-        _check_canvas(judge.canvas, points)
-        _has(judge.offsets, len(judge.offsets), 2)
-        _has(judge.mean, points, CHANNELS["dsift"] * len(judge.offsets))
-        _has(judge.basis, len(judge.basis), judge.mean.size)
-        _has(judge.weights, 5 + (judge.window is not None) + (judge.classifier is not None))
-        _require(judge.classifier is None or judge.classifier.shape == (judge.mean.size + 1,))
-        if judge.window:
-            _check_window(judge.window, points)
+    if confidence := model.confidence:
+        _check_ref_frame(confidence.ref_frame, points)
+        _has(confidence.offsets, len(confidence.offsets), 2)
+        _has(confidence.mean, points, CHANNELS["dsift"] * len(confidence.offsets))
+        _has(confidence.basis, len(confidence.basis), confidence.mean.size)
+        _has(confidence.weights, 5 + (confidence.window is not None) + (confidence.classifier is not None))
+        _require(confidence.classifier is None or confidence.classifier.shape == (confidence.mean.size + 1,))
+        if confidence.window:
+            _check_window(confidence.window, points)
     if isinstance(detector := model.detector, ObjectDetector):
         _check_window(detector.filter, points)
         _has(detector.turns, len(detector.turns))
@@ -87,10 +87,10 @@ def check_model(model: Model) -> None:
         for network in cascade.stages:
             _check_network(network, points, 2 * points)
             _require(network.modes <= modes)
-        _check_network(cascade.judge, points, 1)
-        _require(cascade.judge.modes <= modes)
+        _check_network(cascade.confidence, points, 1)
+        _require(cascade.confidence.modes <= modes)
         if cascade.lids:
-            _check_lids(cascade.lids, model.levels[1].canvas, IRISES)
+            _check_lids(cascade.lids, model.levels[1].ref_frame, IRISES)
     if turned := model.turned:
         _require(model.is_face and turned.is_face and model.cascade and turned.cascade and not turned.turned)
         check_model(turned)
@@ -99,7 +99,7 @@ def check_model(model: Model) -> None:
         _check_network(expressions, points, len(NAMES))
     if model.eyes:
         for view in filter(None, (model, turned)):
-            _check_lids(model.eyes, view.levels[1].canvas, OUTPUTS)
+            _check_lids(model.eyes, view.levels[1].ref_frame, OUTPUTS)
     _require(model.is_face or not isinstance(model.detector, FaceDetector))
     if texture := model.texture:
         _has(texture.reference, points, 2)
@@ -117,7 +117,7 @@ def check_model(model: Model) -> None:
 
 def _check_window(window: WindowFilter, points: int) -> None:
     frame = window.frame
-    _check_canvas(frame, points)
+    _check_ref_frame(frame, points)
     _has(window.weights, frame.height // 2, frame.width // 2, CHANNELS["dsift"])
     _require(frame.width % 4 == frame.height % 4 == 0 and window.weights.dtype == np.float32)
     _require(frame.width / 4 < np.ptp(frame.reference, axis=0).max() < frame.width < 200 and abs(window.bias) < 1e6)
@@ -132,7 +132,7 @@ def _check_scheme(scheme: Scheme, points: int) -> None:
 
 
 def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
-    _check_canvas(network.canvas, points)
+    _check_ref_frame(network.ref_frame, points)
     _has(network.offsets, len(network.offsets), 2)
     _counts(network.modes, 2 * points)
     inputs = _outputs(network.local, points, CHANNELS["dsift"] * len(network.offsets)) + network.modes
@@ -141,9 +141,9 @@ def _check_network(network: PatchNetwork, points: int, outputs: int) -> None:
     _require(inputs >= outputs)
 
 
-def _check_lids(network: LidNetwork, canvas: ReferenceFrame, outputs: int) -> None:
-    _require(0 < network.window < min(canvas.width, canvas.height) and network.window % 8 == 0)
-    _has(network.context, len(network.context), canvas.reference.size)
+def _check_lids(network: LidNetwork, ref_frame: ReferenceFrame, outputs: int) -> None:
+    _require(0 < network.window < min(ref_frame.width, ref_frame.height) and network.window % 8 == 0)
+    _has(network.context, len(network.context), ref_frame.reference.size)
     side, channels = network.window, 1
     for step in network.convolutions:
         _require(0 < step.side <= side and step.stride > 0 and step.side * channels % 2 == 0)
@@ -178,7 +178,7 @@ def _check_level(level: Level, points: int, modes: int) -> None:
 def _layout(level: Any, points: int) -> tuple[int, int]:
     """The sites, and the values at each, that a level samples."""
     warp, features = level.warp, level.features
-    _check_canvas(level.canvas, points)
+    _check_ref_frame(level.ref_frame, points)
     _has(warp.offsets, len(warp.offsets), 2)
     if isinstance(warp, MeshWarp):
         _indexes(warp.triangles, len(warp.vertices))
@@ -192,11 +192,13 @@ def _layout(level: Any, points: int) -> tuple[int, int]:
     return points if isinstance(warp, PatchWarp) else len(warp.pixels), channels * len(warp.offsets)
 
 
-def _check_canvas(canvas: ReferenceFrame, points: int) -> None:
-    _has(canvas.reference, points, 2)
-    for side in (canvas.width, canvas.height):
-        _counts(side, MAX_CANVAS, 4)
-    _require(size(canvas.reference) > 1 and abs(canvas.reference).max() < 2 * max(canvas.width, canvas.height))
+def _check_ref_frame(ref_frame: ReferenceFrame, points: int) -> None:
+    _has(ref_frame.reference, points, 2)
+    for side in (ref_frame.width, ref_frame.height):
+        _counts(side, MAX_REFERENCE_SIDE, 4)
+    _require(
+        size(ref_frame.reference) > 1 and abs(ref_frame.reference).max() < 2 * max(ref_frame.width, ref_frame.height)
+    )
 
 
 def _counts(value: Any, most: int, least: int = 0) -> None:

@@ -16,7 +16,7 @@ class LidNetwork:
 
     window: int  # the side of the square round an eye, in pixels
     convolutions: tuple[Convolution, ...]
-    context: Floats  # (rows, 2 * landmarks): takes a shape on the canvas to the dense layers' other inputs
+    context: Floats  # (rows, 2 * landmarks): takes a shape in the reference frame to the dense layers' other inputs
     dense: tuple[Layer, ...]
 
     @cached_property

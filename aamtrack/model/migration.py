@@ -12,6 +12,7 @@ from aamtrack.model.lids import LidNetwork
 from aamtrack.networks.layers import Convolution, Layer
 from aamtrack.networks.patch import PatchNetwork
 
+RENAMED = {"canvas": "ref_frame", "judge": "confidence"}  # fields, as older files name them
 _WINDOW, _PATCH, _STRIDE = 32, 8, 4  # pixels, of format 2's lid network
 
 
@@ -46,5 +47,5 @@ def _as_convolutions(old: PatchNetwork) -> LidNetwork:
     *hidden, last = old.dense
     apart = np.kron(np.eye(2), last.matrices()[0, :, : IRISES // 2])
     both = Layer.of(np.vstack([apart, np.zeros((LIGHTING, IRISES))]), np.tile(last.biases[: IRISES // 2], 2))
-    no_context = np.zeros((0, old.canvas.reference.size))
+    no_context = np.zeros((0, old.ref_frame.reference.size))
     return LidNetwork(_WINDOW, (first, *(Convolution(1, 1, layer) for layer in hidden)), no_context, (both,))

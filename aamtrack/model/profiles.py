@@ -12,7 +12,7 @@ from aamtrack.tags import stored_as
 class ProfileLevel:
     """The model at one scale of the pyramid."""
 
-    canvas: ReferenceFrame
+    ref_frame: ReferenceFrame
     neighbours: Floats  # (landmarks, 2) indices: a landmark's normal is square to the line between these two
     means: Floats  # (landmarks, length) normalised gradient profiles
     whitening: Floats  # (landmarks, length, length): after it, Mahalanobis distances are plain ones

@@ -25,7 +25,7 @@ from aamtrack.model.aam import Model
 from aamtrack.model.consistency import check_model
 from aamtrack.model.descriptor import Descriptor
 from aamtrack.model.features import CustomFeatures
-from aamtrack.model.migration import migrated, migrated_fields
+from aamtrack.model.migration import RENAMED, migrated, migrated_fields
 from aamtrack.tags import TYPES, tag_of
 
 VERSION = 4
@@ -149,7 +149,9 @@ def _build(node: dict[str, Any], arrays: Any) -> Any:
             raise ValueError("an array holds NaN, or a number that no model has")
         return array
     if "part" in node:
-        return TYPES[node["part"]](**{name: _build(item, arrays) for name, item in node["fields"].items()})
+        return TYPES[node["part"]](
+            **{RENAMED.get(name, name): _build(item, arrays) for name, item in node["fields"].items()}
+        )
     if "items" in node:
         return tuple(_build(item, arrays) for item in node["items"])
     return node["value"]

@@ -27,5 +27,5 @@ def _scale(level: Level | CombinedLevel | ProfileLevel) -> dict[str, Any]:
         sizes = {"values": level.mean.size, "combined_modes": len(level.variances)}
     else:
         sizes = {"values": level.means.size, "shape_modes": level.n_shape}
-    canvas = f"{level.canvas.width}x{level.canvas.height}"
-    return {"canvas": canvas, "features": str(level.features), **sizes, "iterations": level.iterations}
+    ref_frame = f"{level.ref_frame.width}x{level.ref_frame.height}"
+    return {"canvas": ref_frame, "features": str(level.features), **sizes, "iterations": level.iterations}

@@ -17,7 +17,7 @@ from aamtrack.tags import stored_as
 class PatchNetwork:
     """One layer for each landmark's own patch, then dense layers over all of them and the shape's weights."""
 
-    canvas: ReferenceFrame
+    ref_frame: ReferenceFrame
     offsets: Shape  # the cells of a patch
     modes: int  # how many of the shape's weights it reads, each in standard deviations
     local: Layer

@@ -65,7 +65,7 @@ def _draw_features(level: Any, row: Sequence[Axes]) -> None:
         vectors = np.vstack([level.appearance.mean.ravel(), level.appearance.basis[: len(row) - 1]])
     else:
         vectors = np.vstack([level.mean, level.texture_modes[: len(row) - 1]])
-    points = (level.warp.sites(level.canvas.reference)[:, None] + level.warp.offsets).reshape(-1, 2)
+    points = (level.warp.sites(level.ref_frame.reference)[:, None] + level.warp.offsets).reshape(-1, 2)
     for axes, vector in zip(row, vectors, strict=False):
         values = vector.reshape(len(points), -1)
         values = values - values.mean(axis=0)
@@ -82,4 +82,4 @@ def _draw_profiles(model: Model, row: Sequence[Axes]) -> None:
     for axes, level in zip(row, model.scales, strict=False):
         reach = np.abs(level.means).max()
         axes.imshow(level.means, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest")
-        axes.text(0.03, 0.03, f"{level.canvas.size:.0f} px", transform=axes.transAxes)
+        axes.text(0.03, 0.03, f"{level.ref_frame.size:.0f} px", transform=axes.transAxes)

@@ -19,9 +19,9 @@ class Carry:
     """Aligns the patches with the key frame's. What still differs decides which of the other stages run."""
 
     def __init__(self, solver: LucasKanade, scheme: Scheme) -> None:
-        self.canvas, self.features = solver.canvas, solver.features
+        self.ref_frame, self.features = solver.ref_frame, solver.features
         self.offsets, self._basis = solver.level.warp.offsets, solver.basis
-        self.groups = np.zeros(len(self.canvas.reference), np.int64)
+        self.groups = np.zeros(len(self.ref_frame.reference), np.int64)
         for name, landmarks in scheme.parts:
             self.groups[list(landmarks)] = next(i for i, group in enumerate(_GROUPS) if group in name)
 
@@ -48,7 +48,7 @@ class RenewChanged:
     """Keeps the moves of the landmarks that have changed, the eyes' or the others', and renews their key patches."""
 
     def __init__(self, carry: Carry) -> None:
-        self.canvas, self.features, self._offsets = carry.canvas, carry.features, carry.offsets
+        self.ref_frame, self.features, self._offsets = carry.ref_frame, carry.features, carry.offsets
         self._changed = {Change.LIDS: carry.groups[:, None] < 2, Change.SHAPE: carry.groups[:, None] >= 2}
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:

@@ -17,9 +17,9 @@ class Confidence:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._rater = model.cascade.judge if model.cascade else model.judge
-        self.canvas = (self._rater or model.scales[-1]).canvas
-        self._modes = Modes(model.shape, self.canvas, model.cascade.judge.modes if model.cascade else 0)
+        self._rater = model.cascade.confidence if model.cascade else model.confidence
+        self.ref_frame = (self._rater or model.scales[-1]).ref_frame
+        self._modes = Modes(model.shape, self.ref_frame, model.cascade.confidence.modes if model.cascade else 0)
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
         shape, rater, cascade = estimate.shape, self._rater, self._model.cascade

@@ -40,10 +40,10 @@ class LinearDescent(LevelSearch):
 class Modes:
     """The leading modes of a shape model, in a reference frame."""
 
-    def __init__(self, model: ShapeModel, canvas: ReferenceFrame, count: int) -> None:
+    def __init__(self, model: ShapeModel, ref_frame: ReferenceFrame, count: int) -> None:
         self.basis = model.basis[: SIMILARITY + count]
-        self.reference = canvas.reference
-        self.deviations = canvas.size * np.sqrt(model.variances[:count])
+        self.reference = ref_frame.reference
+        self.deviations = ref_frame.size * np.sqrt(model.variances[:count])
 
     def nearest(self, shape: Shape) -> tuple[Shape, Floats]:
         """What they make of a shape, and its weights in standard deviations."""
@@ -56,14 +56,14 @@ class NetworkDescent:
     features = "dsift"
 
     def __init__(self, model: ShapeModel, network: PatchNetwork, iterations: int = 1) -> None:
-        self.network, self.canvas, self.iterations = network, network.canvas, iterations
-        self.modes = Modes(model, network.canvas, network.modes)
+        self.network, self.ref_frame, self.iterations = network, network.ref_frame, iterations
+        self.modes = Modes(model, network.ref_frame, network.modes)
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
         shape = estimate.shape
         for _ in range(self.iterations if state.effort is Effort.FULL else 1):
             before, shape = shape, self.move(view, shape)
-            if farthest(before, shape) < _SETTLED * self.canvas.size:
+            if farthest(before, shape) < _SETTLED * self.ref_frame.size:
                 break
         return Estimate(shape, estimate.visibility, estimate.confidence)
 
@@ -76,6 +76,6 @@ class NetworkDescent:
     def run(self, image: Image, shape: Shape, times: int = 1, pixel_aspect: float = 1.0) -> Shape:
         """In the image, cropping afresh each time."""
         for _ in range(times):
-            view = View(image, shape, self.canvas, "dsift", pixel_aspect)
-            shape = view.to_image(self.move(view, view.to_canvas(shape)))
+            view = View(image, shape, self.ref_frame, "dsift", pixel_aspect)
+            shape = view.to_image(self.move(view, view.to_reference(shape)))
         return shape

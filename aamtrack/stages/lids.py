@@ -22,8 +22,8 @@ def with_lids(network: LidNetwork, grey: Floats, shape: Shape) -> Shape:
 class Eyelids:
     features = "dsift"
 
-    def __init__(self, network: LidNetwork, canvas: ReferenceFrame) -> None:
-        self.network, self.canvas = network, canvas
+    def __init__(self, network: LidNetwork, ref_frame: ReferenceFrame) -> None:
+        self.network, self.ref_frame = network, ref_frame
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
         return Estimate(with_lids(self.network, view.grey, estimate.shape), estimate.visibility, estimate.confidence)

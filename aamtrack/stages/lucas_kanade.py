@@ -52,7 +52,7 @@ class LucasKanade(LevelSearch):
         self.motion = np.ascontiguousarray(np.transpose(moves), np.float32)
         variances = np.r_[np.full(SIMILARITY, np.inf), shape_model.variances[: level.n_shape]]
         variances = np.minimum(variances / 4, _LEEWAY) if anchored else variances
-        precision = prior * level.appearance.noise / (variances * level.canvas.size**2)
+        precision = prior * level.appearance.noise / (variances * level.ref_frame.size**2)
         self.precision = precision + _DAMPING
         self._pull = precision[:, None] * self.basis
         self._no_step = np.zeros(len(self.basis))
@@ -74,7 +74,7 @@ class LucasKanade(LevelSearch):
     def steps(self, view: View, shape: Shape) -> Iterator[Shape]:
         anchor, system = shape, self.template.system
         if not self.anchored:
-            anchor, shape = self.canvas.reference, self.instance(self.parameters(shape))
+            anchor, shape = self.ref_frame.reference, self.instance(self.parameters(shape))
         if system is None or self.robust:
             yield from (iteration.shape for iteration in self.iterate(view, shape, anchor, self.template))
             return

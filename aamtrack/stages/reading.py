@@ -25,7 +25,7 @@ class Reader:
     def __init__(self, model: Model) -> None:
         assert model.eyes and model.expressions
         self.scheme, self.eyes, self.expressions = model.scheme, model.eyes, model.expressions
-        self.modes = Modes(model.shape, self.expressions.canvas, self.expressions.modes)
+        self.modes = Modes(model.shape, self.expressions.ref_frame, self.expressions.modes)
 
 
 class Reading:

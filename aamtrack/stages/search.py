@@ -20,7 +20,7 @@ class Search(ABC):
     tolerance = 0.04  # pixels: a mean step this small is the last
 
     def __init__(self, level: Level | CombinedLevel | ProfileLevel) -> None:
-        self.canvas, self.features, self.iterations = level.canvas, level.features, level.iterations
+        self.ref_frame, self.features, self.iterations = level.ref_frame, level.features, level.iterations
 
     @abstractmethod
     def steps(self, view: View, shape: Shape) -> Iterator[Shape]:
@@ -34,7 +34,7 @@ class Search(ABC):
         shape, most = estimate.shape, self.iterations if state.effort is Effort.FULL else -(-self.iterations // 2)
         for moved in islice(self.steps(view, shape), most):
             move, shape = distance(moved, shape), moved
-            if not move < self.canvas.size:
+            if not move < self.ref_frame.size:
                 raise Diverged
             if state.trace is not None:
                 state.trace.append((self, view.to_image(shape)))
@@ -51,10 +51,10 @@ class LevelSearch(Search):
         self.level, self.basis = level, shape_model.basis[: SIMILARITY + level.n_shape]
 
     def parameters(self, shape: Shape) -> Floats:
-        return self.basis @ (shape - self.canvas.reference).reshape(-1)
+        return self.basis @ (shape - self.ref_frame.reference).reshape(-1)
 
     def instance(self, parameters: Floats) -> Shape:
-        return self.canvas.reference + (parameters @ self.basis).reshape(-1, 2)
+        return self.ref_frame.reference + (parameters @ self.basis).reshape(-1, 2)
 
     def difference(self, view: View, shape: Shape) -> Floats:
         """From the mean appearance, flattened."""

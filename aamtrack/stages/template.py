@@ -26,7 +26,7 @@ class AdaptiveTemplate:
     """
 
     def __init__(self, solver: LucasKanade) -> None:
-        self.solver, self.canvas, self.features = solver, solver.canvas, solver.features
+        self.solver, self.ref_frame, self.features = solver, solver.ref_frame, solver.features
         self._warp, self._model = solver.level.warp, solver.level.appearance
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:

@@ -24,24 +24,24 @@ class View:
         self,
         image: Image,
         shape: Shape,
-        canvas: ReferenceFrame,
+        ref_frame: ReferenceFrame,
         features: FeatureChoice = "dsift",
         pixel_aspect: float = 1.0,
     ) -> None:
-        self.canvas, self.shape, self.pixel_aspect = canvas, shape, pixel_aspect
+        self.ref_frame, self.shape, self.pixel_aspect = ref_frame, shape, pixel_aspect
         self._image, self._choice = image, features
-        self.turn, self.shift = similarity(canvas.reference, shape)
+        self.turn, self.shift = similarity(ref_frame.reference, shape)
         if not 1e-6 < abs(self.turn) < 1e6:
             raise Diverged
         compute, self.stride = features_of(features)
-        self.grey = crop(image, self.turn, self.shift, canvas.width, canvas.height, pixel_aspect)
+        self.grey = crop(image, self.turn, self.shift, ref_frame.width, ref_frame.height, pixel_aspect)
         self.features = compute(self.grey)
 
     def recropped(self, shape: Shape) -> "View":
         """The same image, round another shape."""
-        return View(self._image, shape, self.canvas, self._choice, self.pixel_aspect)
+        return View(self._image, shape, self.ref_frame, self._choice, self.pixel_aspect)
 
-    def to_canvas(self, shape: Shape) -> Shape:
+    def to_reference(self, shape: Shape) -> Shape:
         return transform(shape, 1 / self.turn, -self.shift / self.turn)
 
     def to_image(self, shape: Shape) -> Shape:

@@ -17,6 +17,7 @@ from aamtrack.tracking.options import check_options, first_shape
 from aamtrack.tracking.track import overlap
 
 _CERTAIN = 0.98  # the confidence that makes a face of a doubtful start
+_MIN_FACE, _THUMBNAIL = 50, 400  # pixels. By default, a thumbnail without a face is searched again at half the size
 _fitter = lru_cache(maxsize=2)(Fitter)
 
 
@@ -29,18 +30,22 @@ def fit_photo(
     cascade: bool = True,
     effort: str = "full",
     max_faces: int | None = None,
-    min_face: float = 50,
+    min_face: float | None = None,
     focal: float | None = None,
     init: Shape | Box | None = None,
 ) -> list[Face]:
     """The faces, largest first; with `init`, the one object that starts there."""
     image, model = checked_image(image), as_model(model)
-    check_options(max_faces, min_face, focal, 1.0)
+    smallest = _MIN_FACE if min_face is None else min_face
+    check_options(max_faces, smallest, focal, 1.0)
     solver, intrinsics = (
         _fitter(model, fitter, direction, cascade=cascade),
         Intrinsics(image.shape[1], image.shape[0], focal=focal),
     )
-    fits = find_fits(solver, image, min_face, max_faces, effort_named(effort), first_shape(model, init, 1.0))
+    settings = max_faces, effort_named(effort), first_shape(model, init, 1.0)
+    fits = find_fits(solver, image, smallest, *settings)
+    if not fits and min_face is None and init is None and model.is_face and min(image.shape[:2]) < _THUMBNAIL:
+        fits = find_fits(solver, image, smallest / 2, *settings)
     return [
         Face(id, fit.shape, fit.confidence, model, intrinsics, fit.visibility, fit.reading)
         for id, fit in enumerate(fits)

@@ -22,7 +22,7 @@ _LEAST_NOISE = 0.01  # of the variance: modes that explain every training image 
 
 def train_appearance(
     examples: Iterable[Example],
-    canvas: ReferenceFrame,
+    ref_frame: ReferenceFrame,
     features: FeatureChoice,
     warp: Warp,
     keep: int | float,
@@ -35,7 +35,7 @@ def train_appearance(
     A row is an appearance and then its gradients. A mode is a weighted sum of appearances, so its gradients are
     the same sum of theirs. Past one batch, earlier rows are summed up by their leading modes: memory stays flat.
     """
-    observations = _observe(examples, canvas, features, warp)
+    observations = _observe(examples, ref_frame, features, warp)
     first = next(observations)
     values, layout = first[0].size, first.shape[1:]
     observations = chain([first], observations)
@@ -73,12 +73,12 @@ def train_appearance(
 
 
 def _observe(
-    examples: Iterable[Example], canvas: ReferenceFrame, features: FeatureChoice, warp: Warp
+    examples: Iterable[Example], ref_frame: ReferenceFrame, features: FeatureChoice, warp: Warp
 ) -> Iterator[Floats]:
     for image, shape in examples:
-        view = View(image, shape, canvas, features)
-        on_canvas = view.to_canvas(shape)
-        yield np.concatenate([view.appearance(warp, on_canvas)[None], view.gradients(warp, on_canvas)])
+        view = View(image, shape, ref_frame, features)
+        in_reference = view.to_reference(shape)
+        yield np.concatenate([view.appearance(warp, in_reference)[None], view.gradients(warp, in_reference)])
 
 
 def _hidden_sites(warp: Warp, known: Floats) -> Floats:

@@ -20,7 +20,7 @@ from aamtrack.training.ridge import ridge
 _JOINT_SHARE = 0.99
 _DISPLACEMENTS = 2500
 _MOST_BYTES = 300e6
-_REACH = 1.8  # canvas pixels: the widest displacement of the pose, as a standard deviation
+_REACH = 1.8  # reference frame pixels: the widest displacement of the pose, as a standard deviation
 _MODE_REACH = 0.5  # and of a parameter, in its own standard deviations
 _RIDGE = 3.0
 
@@ -28,7 +28,7 @@ _RIDGE = 3.0
 def train_combined(
     examples: Sequence[Example],
     shape_model: ShapeModel,
-    canvas: ReferenceFrame,
+    ref_frame: ReferenceFrame,
     features: FeatureChoice,
     warp: MeshWarp,
     n_shape: int,
@@ -37,8 +37,8 @@ def train_combined(
     rng: np.random.Generator,
 ) -> CombinedLevel:
     def texture_of(example: Example) -> Floats:
-        view = View(*example, canvas, features)
-        return view.appearance(warp, view.to_canvas(example[1])).reshape(-1)
+        view = View(*example, ref_frame, features)
+        return view.appearance(warp, view.to_reference(example[1])).reshape(-1)
 
     most = min(_DISPLACEMENTS, max(int(_MOST_BYTES / texture_of(examples[0]).nbytes), 200))
     examples = examples[:: -(-len(examples) // most)]
@@ -50,7 +50,7 @@ def train_combined(
     joint_weights = np.c_[weight * shape_weights, (textures - mean) @ texture_basis.T, np.zeros(len(examples))]
     _, joint, variances = pca(joint_weights, _JOINT_SHARE)
     level = CombinedLevel(
-        canvas=canvas,
+        ref_frame=ref_frame,
         features=features,
         warp=warp,
         mean=mean,
@@ -85,13 +85,13 @@ def _learn_regression(
 ) -> Floats:
     """Displace the model from where it belongs in each image, and regress the way back on the texture difference."""
     level = search.level
-    pose_reach = _REACH / level.canvas.size * np.array([1, 1, 2, 2])
+    pose_reach = _REACH / level.ref_frame.size * np.array([1, 1, 2, 2])
     reach = np.r_[pose_reach, _MODE_REACH * np.sqrt(level.variances)]
     moves = rng.standard_normal((count, POSE + len(level.variances))) * reach * rng.uniform(0.1, 1, (count, 1))
     differences = np.empty((count, len(level.mean)), np.float32)
     for (image, shape), rows in zip(examples, np.array_split(np.arange(count), len(examples)), strict=True):
-        view = View(image, shape, level.canvas, level.features)
-        instance = search.nearest(view, view.to_canvas(shape))
+        view = View(image, shape, level.ref_frame, level.features)
+        instance = search.nearest(view, view.to_reference(shape))
         for row in rows:
             differences[row] = search.difference(view, instance.moved(moves[row]))
     return ridge(differences, -moves, _RIDGE)

@@ -15,7 +15,7 @@ from aamtrack.model.confidence import ConfidenceModel, as_evidence, patterns
 from aamtrack.stages.view import View
 from aamtrack.training.augment import clutter, degraded, varied
 from aamtrack.training.detector import CONTEXT, Surroundings
-from aamtrack.training.frames import diagonal_of, make_canvas
+from aamtrack.training.frames import diagonal_of, make_reference_frame
 from aamtrack.training.logistic import fit_logistic
 from aamtrack.training.pca import pca
 from aamtrack.training.starts import Noise, perturbed, reversed_start
@@ -47,14 +47,14 @@ def train_confidence(
     Each image is treated as an unseen one would be: found, fitted and rated by a model that `retrain` makes without
     it or its neighbours.
     """
-    canvas = make_canvas(model.shape, _DIAGONAL, 6 + CONTEXT * _DIAGONAL / 2 * bool(model.detector))
-    offsets, views = grid(4, 4, 4), (View(example.image, example.shape, canvas) for example in examples)
-    seen = np.array([patterns(view.patches(view.to_canvas(view.shape), offsets)) for view in views])
+    ref_frame = make_reference_frame(model.shape, _DIAGONAL, 6 + CONTEXT * _DIAGONAL / 2 * bool(model.detector))
+    offsets, views = grid(4, 4, 4), (View(example.image, example.shape, ref_frame) for example in examples)
+    seen = np.array([patterns(view.patches(view.to_reference(view.shape), offsets)) for view in views])
 
     def learned(model: Model, chosen: Floats) -> ConfidenceModel:
         mean, basis, _ = pca(chosen.reshape(len(chosen), -1), _MODES)
         window = model.detector.filter if isinstance(model.detector, ObjectDetector) else None
-        return ConfidenceModel(canvas, offsets, mean.reshape(chosen.shape[1:]), basis, np.empty(0), window)
+        return ConfidenceModel(ref_frame, offsets, mean.reshape(chosen.shape[1:]), basis, np.empty(0), window)
 
     evidence, errors, rows, owners = [], [], [], []
     folds = np.array_split(np.arange(len(examples)), min(_FOLDS, len(examples)))
@@ -64,8 +64,8 @@ def train_confidence(
         rater = learned(fitter.model, seen[others])
         for index in np.resize(rng.permutation(fold), trial_count(len(examples)) // len(folds)):
             for image, shape, error in _trial(fitter, examples[index], rng):
-                view = View(image, shape, canvas)
-                there = view.to_canvas(shape)
+                view = View(image, shape, ref_frame)
+                there = view.to_reference(shape)
                 patches = view.patches(there, offsets)
                 evidence.append(rater.evidence(patches, view.grey, fitter.model.shape, there))
                 rows.append(patterns(patches).reshape(-1))

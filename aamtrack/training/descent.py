@@ -21,7 +21,7 @@ _WIDEST = 2.0  # times `evaluate`'s default noise
 _RIDGE = {"appearance-weights": 0.01, "project-out": 2.0, "mean-template": 2.0}
 # Too few appearance modes cannot see every move. The displaced samples then supply more, up to this many a parameter.
 _MODES_EACH = 2
-_JITTER = 0.5  # canvas pixels: unseen images end a stage further off than the training images do
+_JITTER = 0.5  # reference frame pixels: unseen images end a stage further off than the training images do
 
 
 def train_descent(
@@ -55,11 +55,11 @@ def _observe(
     image, truth = example
     shape = perturbed(model.shape.mean, truth, Noise().times(rng.uniform(0.3, _WIDEST)), rng)
     for solver in solvers:
-        view = View(image, shape, solver.level.canvas, solver.level.features)
-        start = view.to_canvas(shape)
+        view = View(image, shape, solver.level.ref_frame, solver.level.features)
+        start = view.to_reference(shape)
         reached = [start, *solver.steps(view, start)][-1]
         shape = view.to_image(reached)
-    wanted = solver.parameters(view.to_canvas(truth))
+    wanted = solver.parameters(view.to_reference(truth))
     parameters = solver.parameters(reached)
     spread = np.r_[np.ones(4), model.shape.variances[: solver.level.n_shape] / model.shape.variances.sum() * 8] ** 0.5
     parameters += _JITTER * np.sqrt(len(truth)) * rng.exponential() * spread * rng.standard_normal(len(spread))

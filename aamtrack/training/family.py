@@ -35,7 +35,7 @@ from aamtrack.training.combined import train_combined
 from aamtrack.training.confidence import train_confidence, trial_count
 from aamtrack.training.descent import train_descent
 from aamtrack.training.detector import DetectorTrainer, Surroundings
-from aamtrack.training.frames import make_canvas, make_warp, ranked_densely
+from aamtrack.training.frames import make_reference_frame, make_warp, ranked_densely
 from aamtrack.training.head import train_head
 from aamtrack.training.presets import train_preset
 from aamtrack.training.profiles import train_profiles
@@ -153,7 +153,7 @@ def _with_detector_and_confidence(
         )
 
     with progress("Learning the confidence", trial_count(len(examples)), "trials") as advance:
-        return replace(model, judge=train_confidence(model, examples, retrain, rng, advance))
+        return replace(model, confidence=train_confidence(model, examples, retrain, rng, advance))
 
 
 def train_fitting(samples: Sequence[Sample], recipe: Recipe, rng: np.random.Generator, progress: Progress) -> Model:
@@ -198,39 +198,39 @@ def _train_levels(
         chosen = np.resize(np.arange(len(examples)), min(_BENT_EACH * len(examples), _PLENTY - len(examples)))
         examples, known = [*examples, *(bent(*examples[int(i)], rng) for i in chosen)], np.r_[known, known[chosen]]
     with progress("Learning the appearance", len(frames), "scales") as advance:
-        for scale, (canvas, warp), n_shape in zip(recipe.scales, frames, counts, strict=True):
+        for scale, (ref_frame, warp), n_shape in zip(recipe.scales, frames, counts, strict=True):
             features, keep, iterations = recipe.features, scale.n_appearance, scale.iterations
             if warp is None:
                 length, reach = scale.profile_length, scale.reach
-                profiles.append(train_profiles(examples, canvas, neighbours, length, reach, n_shape, iterations))
+                profiles.append(train_profiles(examples, ref_frame, neighbours, length, reach, n_shape, iterations))
             elif recipe.kind == "combined":
                 mesh = cast(MeshWarp, warp)
                 combined.append(
-                    train_combined(examples, shape_model, canvas, features, mesh, n_shape, keep, iterations, rng)
+                    train_combined(examples, shape_model, ref_frame, features, mesh, n_shape, keep, iterations, rng)
                 )
             else:
-                appearance = train_appearance(examples, canvas, features, warp, keep, known)
-                levels.append(Level(canvas, features, warp, appearance, n_shape, iterations))
+                appearance = train_appearance(examples, ref_frame, features, warp, keep, known)
+                levels.append(Level(ref_frame, features, warp, appearance, n_shape, iterations))
             advance()
     return replace(model, shape=shape_model, levels=tuple(levels), combined=tuple(combined), profiles=tuple(profiles))
 
 
 def _frame(recipe: Recipe, scale: ScaleRecipe, shape_model: ShapeModel) -> tuple[ReferenceFrame, Warp | None]:
-    """The canvas of one scale and, but for an ASM, its warp."""
+    """The reference frame of one scale and, but for an ASM, its warp."""
     diagonal = recipe.diagonal * scale.scale
     if recipe.kind == "asm":
-        return make_canvas(shape_model, diagonal, scale.profile_length / 2 + scale.reach), None
+        return make_reference_frame(shape_model, diagonal, scale.profile_length / 2 + scale.reach), None
     patched = recipe.kind == "patch" or recipe.kind.endswith("masked")
-    canvas = make_canvas(shape_model, diagonal, max(scale.patch_shape) / 2 if patched else 2)
-    warp = make_warp(recipe, scale, canvas)
+    ref_frame = make_reference_frame(shape_model, diagonal, max(scale.patch_shape) / 2 if patched else 2)
+    warp = make_warp(recipe, scale, ref_frame)
     channels = CHANNELS[recipe.features] if isinstance(recipe.features, str) else recipe.features.channels
-    values = len(getattr(warp, "pixels", canvas.reference)) * len(warp.offsets) * channels
+    values = len(getattr(warp, "pixels", ref_frame.reference)) * len(warp.offsets) * channels
     if values > MAX_VALUES:
         raise AamtrackError(
             f"at scale {scale.scale:g} an appearance has {values:,} values, over the limit of {MAX_VALUES:,}: "
             "raise the spacing"
         )
-    return canvas, warp
+    return ref_frame, warp
 
 
 def _drawn_mesh(recipe: Recipe, mean: Shape) -> Floats:

@@ -1,4 +1,4 @@
-"""Laying out one scale: its canvas, and the samples that each kind of model takes there."""
+"""Laying out one scale: its reference frame, and the samples that each kind of model takes there."""
 
 import numpy as np
 
@@ -20,8 +20,8 @@ def diagonal_of(shape: Shape) -> float:
     return float(np.hypot(*np.ptp(shape, axis=0)))
 
 
-def make_canvas(shape_model: ShapeModel, diagonal: float, reach: float) -> ReferenceFrame:
-    """A canvas that holds the usual shapes, and `reach` pixels round each landmark."""
+def make_reference_frame(shape_model: ShapeModel, diagonal: float, reach: float) -> ReferenceFrame:
+    """A reference frame that holds the usual shapes, and `reach` pixels round each landmark."""
     mean = shape_model.mean
     deviations = np.sqrt(shape_model.variances @ shape_model.components**2).reshape(-1, 2)
     beyond = np.r_[
@@ -31,11 +31,11 @@ def make_canvas(shape_model: ShapeModel, diagonal: float, reach: float) -> Refer
     return ReferenceFrame.around(mean, magnification, (min(beyond.max(), 0.5) + _ROOM) * magnification + reach + 1)
 
 
-def make_warp(recipe: Recipe, scale: ScaleRecipe, canvas: ReferenceFrame) -> Warp:
+def make_warp(recipe: Recipe, scale: ScaleRecipe, ref_frame: ReferenceFrame) -> Warp:
     if recipe.kind == "patch":
         columns, rows = ((side - 1) // scale.spacing + 1 for side in scale.patch_shape)
         return PatchWarp(grid(columns, rows, scale.spacing))
-    reference = canvas.reference if recipe.reference is None else align(recipe.reference, canvas.reference)
+    reference = ref_frame.reference if recipe.reference is None else align(recipe.reference, ref_frame.reference)
     vertices, triangles = _mesh(recipe, reference)
     extent = np.ptp(reference, axis=0) + scale.patch_shape
     columns, rows = (extent // scale.spacing + 1).astype(int)

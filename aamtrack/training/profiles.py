@@ -16,7 +16,7 @@ _SHRINKAGE = 0.1  # of the mean variance, added in every direction: ten images c
 
 def train_profiles(
     examples: Sequence[Example],
-    canvas: ReferenceFrame,
+    ref_frame: ReferenceFrame,
     neighbours: Floats,
     length: int,
     reach: int,
@@ -25,14 +25,14 @@ def train_profiles(
 ) -> ProfileLevel:
     seen = np.empty((len(neighbours), len(examples), length))
     for index, (image, shape) in enumerate(examples):
-        view = View(image, shape, canvas, ProfileLevel.features)
-        on_canvas = view.to_canvas(shape)
-        seen[:, index] = profiles(view, on_canvas, normals(on_canvas, neighbours), length)[:, 0]
+        view = View(image, shape, ref_frame, ProfileLevel.features)
+        in_reference = view.to_reference(shape)
+        seen[:, index] = profiles(view, in_reference, normals(in_reference, neighbours), length)[:, 0]
     means = seen.mean(axis=1)
     seen -= means[:, None]
     variances, axes = np.linalg.eigh(seen.transpose(0, 2, 1) @ seen / len(examples))
     variances += _SHRINKAGE * variances.mean(axis=1, keepdims=True) + 1e-5
     whitening = axes / np.sqrt(variances)[:, None]
     return ProfileLevel(
-        canvas, neighbours, means.astype(np.float32), whitening.astype(np.float32), reach, n_shape, iterations
+        ref_frame, neighbours, means.astype(np.float32), whitening.astype(np.float32), reach, n_shape, iterations
     )

@@ -68,17 +68,17 @@ def test_a_model_of_format_1_has_no_lid_network_and_still_tracks(portrait, tmp_p
 
 
 def test_the_lid_network_of_format_2_gives_the_gaps_that_it_did(portrait, tmp_path):
-    rng, canvas = np.random.default_rng(0), aamtrack.load_model().levels[1].canvas
+    rng, ref_frame = np.random.default_rng(0), aamtrack.load_model().levels[1].ref_frame
     sizes = (49, 64, 16), (1, 784, 96), (1, 96, 64), (1, 64, 4)
     local, *dense = (Layer.of(rng.normal(0, 2 * n**-0.5, (g, n, m)), rng.random(g * m)) for g, n, m in sizes)
     old = PatchNetwork(
-        canvas, np.zeros((64, 2)), 0, local, (*dense[:2], replace(dense[2], biases=np.full(16, 15.0, "f4")))
+        ref_frame, np.zeros((64, 2)), 0, local, (*dense[:2], replace(dense[2], biases=np.full(16, 15.0, "f4")))
     )
     save_as_format(2, old, tmp_path / "old.npz")
     save_model(aamtrack.load_model(tmp_path / "old.npz"), tmp_path / "new.npz")
 
-    view = View(*portrait, canvas)
-    shape, gaps = view.to_canvas(portrait[1]), []
+    view = View(*portrait, ref_frame)
+    shape, gaps = view.to_reference(portrait[1]), []
     for window in eye_windows(view.grey, shape, RINGS, 32)[0][..., 0] / ONE:
         patches = np.lib.stride_tricks.sliding_window_view(window, (8, 8))[::4, ::4].reshape(49, 64)
         gaps += list(old((patches - patches.mean(axis=1, keepdims=True)).astype(np.float32), np.zeros(0))[:4])
@@ -93,7 +93,7 @@ def test_a_lid_network_whose_parts_do_not_fit_is_refused(tmp_path):
     lids, (first, *others) = cascade.lids, cascade.lids.convolutions
     changes = [{"window": 48}, {"context": lids.context[1:]}, {"dense": ()}, {"convolutions": tuple(others)}]
     changes.append({"convolutions": (replace(first, stride=0), *others)})
-    files = [(2, cascade.judge), (3, cascade.judge), *((3, replace(lids, **change)) for change in changes)]
+    files = [(2, cascade.confidence), (3, cascade.confidence), *((3, replace(lids, **change)) for change in changes)]
     for number, file in enumerate(files):
         save_as_format(*file, tmp_path / f"{number}.npz")
         with pytest.raises(AamtrackError, match="damaged"):

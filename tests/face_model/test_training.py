@@ -38,8 +38,8 @@ def item(image=None, shape=None, taught=None, name="train", source=""):
     return Item(name, "", source, image, shape, 0.0, np.ones(68), None, taught)
 
 
-def faces_of(items, canvas, reshaping):
-    settings = np.ones(len(items)), aamtrack.load_model().shape.mean, canvas, np.random.default_rng(0)
+def faces_of(items, ref_frame, reshaping):
+    settings = np.ones(len(items)), aamtrack.load_model().shape.mean, ref_frame, np.random.default_rng(0)
     return Faces(items, *settings, vanishing=np.full(68, 180), reshaping=reshaping)
 
 
@@ -56,7 +56,7 @@ def test_augmentation_carries_the_landmarks_with_the_pixels(portrait, seed):
 
 
 def test_a_point_under_a_drawn_mask_is_hidden(portrait):
-    faces = faces_of([item(*portrait)], aamtrack.load_model().levels[0].canvas, 0.3)
+    faces = faces_of([item(*portrait)], aamtrack.load_model().levels[0].ref_frame, 0.3)
     visible = np.array([faces.draw().visible for _ in range(200)])
     masked = visible[:, 48:].max(axis=1) == 0
     assert 0.04 < masked.mean() < 0.25 and visible[masked][:, 36:48].mean() > 0.7
@@ -84,8 +84,8 @@ def test_the_teachers_mesh_is_mapped_to_the_landmarks():
 @pytest.mark.slow
 def test_a_stage_learns_to_move_a_shape_onto_its_face(portrait):
     model, recipe = aamtrack.load_model().shape, FRONTAL.stages["tracking"]._replace(widths=(16, 64), steps=150)
-    (image, truth), canvas = portrait, ReferenceFrame.around(model.mean, 40, 10)
-    network = train_stage(faces_of([item(*portrait)], canvas, 0.3), model, canvas, recipe)
+    (image, truth), ref_frame = portrait, ReferenceFrame.around(model.mean, 40, 10)
+    network = train_stage(faces_of([item(*portrait)], ref_frame, 0.3), model, ref_frame, recipe)
     assert distance(NetworkDescent(model, network).run(image, truth + 6, 3), truth) < distance(truth + 6, truth) / 2.5
 
 
@@ -93,16 +93,16 @@ def test_a_stage_learns_to_move_a_shape_onto_its_face(portrait):
 def test_the_eye_and_expression_networks_learn_from_the_pixels(portrait):
     model, rng, examples = aamtrack.load_model(), np.random.default_rng(0), [portrait, close_eyes(*portrait, 0.8)]
     taught = [Taught(s, s[[37, 43]], np.array([0, 0, -1.0]), np.full(51, k)) for k, (_, s) in enumerate(examples)]
-    tracker, canvas = (model.shape, model.cascade.tracking), model.cascade.tracking.canvas
+    tracker, ref_frame = (model.shape, model.cascade.tracking), model.cascade.tracking.ref_frame
     draw = lessons([item(*e, t) for e, t in zip(examples, taught, strict=True)], np.ones(2), tracker, tracker, rng)
-    eyes = train_eyes(draw, model.shape, canvas, LIDS._replace(steps=200), rng)
-    expressions = train_expressions(draw, model.shape, canvas, 60, rng)
+    eyes = train_eyes(draw, model.shape, ref_frame, LIDS._replace(steps=200), rng)
+    expressions = train_expressions(draw, model.shape, ref_frame, 60, rng)
     for shut, ((image, truth), (_, start)) in enumerate(zip(examples, examples[::-1], strict=True)):
-        view = View(image, start, canvas)
-        found = view.to_image(with_lids(eyes, view.grey, view.to_canvas(start)))
+        view = View(image, start, ref_frame)
+        found = view.to_image(with_lids(eyes, view.grey, view.to_reference(start)))
         assert abs(lid_gaps(found) - lid_gaps(truth)).mean() < 0.4 * abs(lid_gaps(start) - lid_gaps(truth)).mean()
-        shape = view.to_canvas(truth)
-        weights = Modes(model.shape, canvas, expressions.modes).nearest(shape)[1]
+        shape = view.to_reference(truth)
+        weights = Modes(model.shape, ref_frame, expressions.modes).nearest(shape)[1]
         values = expressions(view.patches(shape, expressions.offsets), weights)[: len(NAMES)]
         assert values.mean() == pytest.approx(shut, abs=0.3)
 

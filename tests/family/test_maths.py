@@ -81,8 +81,8 @@ def test_the_jacobian_matches_finite_differences(kind):
     solver = Fitter(trained(kind=kind, features="intensity"), "wiberg", "forward").solvers[-1]
     loop, level = solver, solver.level
     image, truth = tile(100)
-    view = View(cv2.GaussianBlur(image, None, 4), truth, level.canvas, level.features)
-    shape = view.to_canvas(truth)
+    view = View(cv2.GaussianBlur(image, None, 4), truth, level.ref_frame, level.features)
+    shape = view.to_reference(truth)
     system = loop.linearise(loop.gradients(view, shape, loop.template, None))
 
     def after(change):
@@ -118,7 +118,7 @@ def test_each_rule_solves_its_own_least_squares_problem(seed):
 def test_project_outs_shortcut_takes_the_loops_steps():
     solver = Fitter(trained(kind="holistic"), "project-out").solvers[0]
     image, truth = tile(100)
-    view, start = View(image, truth, solver.level.canvas), solver.level.canvas.reference
+    view, start = View(image, truth, solver.level.ref_frame), solver.level.ref_frame.reference
     full = [iteration.shape for iteration in islice(solver.iterate(view, start, start, solver.template), 3)]
     np.testing.assert_allclose(list(islice(solver.steps(view, start), 3)), full, atol=1e-3)
 
@@ -127,7 +127,7 @@ def test_learning_in_batches_gives_the_same_appearance(monkeypatch):
     level = trained(kind="patch").levels[0]
 
     def learn():
-        return appearance.train_appearance(tiles(20), level.canvas, "dsift", level.warp, 12)
+        return appearance.train_appearance(tiles(20), level.ref_frame, "dsift", level.warp, 12)
 
     whole = learn()
     monkeypatch.setattr(appearance, "_BATCH_ROWS", (7, 7))

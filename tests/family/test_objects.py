@@ -20,12 +20,12 @@ from aamtrack.training.starts import reversed_start
 from aamtrack.training.topology import twins
 
 
-def placed(seed, centre, zoom=1.0, degrees=0.0, canvas=(400, 300)):
+def placed(seed, centre, zoom=1.0, degrees=0.0, size=(400, 300)):
     """A tile in a larger image."""
     image, shape = tile(seed)
     matrix = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), degrees, zoom)
     matrix[:, 2] += np.subtract(centre, SIDE / 2)
-    return cv2.warpAffine(image, matrix, canvas, borderValue=int(image[0, 0])), cv2.transform(shape[None], matrix)[0]
+    return cv2.warpAffine(image, matrix, size, borderValue=int(image[0, 0])), cv2.transform(shape[None], matrix)[0]
 
 
 @pytest.mark.parametrize(("centre", "zoom"), [((70, 80), 1), ((310, 220), 0.6), ((200, 150), 2.2)])

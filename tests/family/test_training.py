@@ -74,7 +74,7 @@ def test_settings_for_each_scale():
     model = aamtrack.train(tiles(), iterations=[7, 3], **settings, **SMALL)
     sizes = [(len(s.warp.offsets), s.n_shape, len(s.appearance.basis), s.iterations) for s in model.levels]
     assert sizes == [(9, 1, 2, 7), (8, 3, 5, 3)]
-    assert [np.hypot(*np.ptp(s.canvas.reference, axis=0)) for s in model.levels] == pytest.approx([50, 100])
+    assert [np.hypot(*np.ptp(s.ref_frame.reference, axis=0)) for s in model.levels] == pytest.approx([50, 100])
 
 
 @pytest.mark.slow

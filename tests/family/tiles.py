@@ -79,7 +79,7 @@ def trained(**settings):
         return patch
     recipe = make_recipe(**SMALL | settings).for_landmarks(len(OUTLINE))
     model = train_fitting(load_dataset(tiles()), recipe, np.random.default_rng(0), silent)
-    return replace(model, detector=patch.detector, judge=patch.judge, texture=patch.texture)
+    return replace(model, detector=patch.detector, confidence=patch.confidence, texture=patch.texture)
 
 
 def write(folder, count=10):

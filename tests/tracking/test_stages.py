@@ -29,7 +29,7 @@ def calls(monkeypatch):
 
     def counted(refine):
         def run(stage, *arguments):
-            counts[round(stage.canvas.size) if isinstance(stage, LucasKanade) else type(stage)] += 1
+            counts[round(stage.ref_frame.size) if isinstance(stage, LucasKanade) else type(stage)] += 1
             return refine(stage, *arguments)
 
         return run
@@ -85,7 +85,7 @@ def test_a_jump_is_fitted_coarse_to_fine(scene, calls, cascade):
     update, first = settled(scene, cascade=cascade)
     calls.clear()
     assert distance(update(shifted(scene, 15)), first + np.array([15, 0])) < 0.02 * size(first)
-    assert calls[round(aamtrack.load_model().levels[0].canvas.size)]
+    assert calls[round(aamtrack.load_model().levels[0].ref_frame.size)]
     assert bool(calls[NetworkDescent]) == cascade
 
 

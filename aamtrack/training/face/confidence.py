@@ -105,11 +105,11 @@ def train_confidence(
     faces: Faces, model: ShapeModel, coarse: NetworkDescent, tracking: NetworkDescent, scenery: list[Image], steps: int
 ) -> PatchNetwork:
     """Its outputs are the log-odds that the fit is good, then that each point is in plain view."""
-    rng, canvas, offsets = faces.rng, tracking.canvas, grid(3, 3, 6)
-    network = PatchNet(sample_patches(faces, canvas, offsets), _MODES, (*_WIDTHS, 1 + len(model.mean)))
+    rng, ref_frame, offsets = faces.rng, tracking.ref_frame, grid(3, 3, 6)
+    network = PatchNet(sample_patches(faces, ref_frame, offsets), _MODES, (*_WIDTHS, 1 + len(model.mean)))
     trials, modes = (
         batches(partial(draw_trial, faces, model, coarse, tracking, scenery), rng, steps, _FRESH),
-        Modes(model, canvas, _MODES),
+        Modes(model, ref_frame, _MODES),
     )
     hard: deque[Trial] = deque(maxlen=_HARD_NEGATIVES)
 
@@ -120,8 +120,8 @@ def train_confidence(
         good = np.array([trial.is_good(shape) for trial, shape in zip(batch, shapes, strict=True)])
         patches, weights = [], []
         for trial, shape in zip(batch, shapes, strict=True):
-            view = View(trial.example.image, shape, canvas)
-            patches.append(view.patches(placed := view.to_canvas(shape), offsets))
+            view = View(trial.example.image, shape, ref_frame)
+            patches.append(view.patches(placed := view.to_reference(shape), offsets))
             weights.append(modes.nearest(placed)[1])
         odds = network(tensor(np.array(patches)), tensor(np.array(weights)))
         fooled = (odds[: len(fresh), 0] > -2).tolist()
@@ -131,7 +131,7 @@ def train_confidence(
         return cross_entropy(odds[:, 0], tensor(good)) + _VISIBILITY * hidden
 
     train(network, loss, steps, 2e-3)
-    return PatchNetwork(canvas, offsets, _MODES, *network.export())
+    return PatchNetwork(ref_frame, offsets, _MODES, *network.export())
 
 
 def reliability(confidences: Floats, good: Floats) -> list[dict[str, float]]:

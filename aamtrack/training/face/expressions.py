@@ -21,9 +21,9 @@ _DROPPED = 0.1  # the share of patches that are blanked, so that none is relied 
 
 
 def train_expressions(
-    draw: Callable[[], Lesson], model: ShapeModel, canvas: ReferenceFrame, steps: int, rng: np.random.Generator
+    draw: Callable[[], Lesson], model: ShapeModel, ref_frame: ReferenceFrame, steps: int, rng: np.random.Generator
 ) -> PatchNetwork:
-    count, modes = _FACES * steps, Modes(model, canvas, _MODES)
+    count, modes = _FACES * steps, Modes(model, ref_frame, _MODES)
     patches = np.empty((count, len(model.mean), 8 * len(_OFFSETS)), np.uint8)
     weights, wanted = np.empty((count, _MODES)), np.empty((count, len(NAMES)))
     for face in range(count):
@@ -40,4 +40,4 @@ def train_expressions(
         return (network(tensor(seen).div_(255), tensor(weights[batch])) - tensor(wanted[batch] / units)).square().mean()
 
     train(network, loss, steps, 2e-3, decay=0.6)
-    return PatchNetwork(canvas, _OFFSETS, _MODES, *network.export(units))
+    return PatchNetwork(ref_frame, _OFFSETS, _MODES, *network.export(units))

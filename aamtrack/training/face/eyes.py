@@ -45,9 +45,13 @@ def lid_gaps(shape: Shape) -> Floats:
 
 
 def train_eyes(
-    draw: Callable[[], Lesson], model: ShapeModel, canvas: ReferenceFrame, recipe: EyeRecipe, rng: np.random.Generator
+    draw: Callable[[], Lesson],
+    model: ShapeModel,
+    ref_frame: ReferenceFrame,
+    recipe: EyeRecipe,
+    rng: np.random.Generator,
 ) -> LidNetwork:
-    context, count = _context(model) / canvas.size, recipe.faces * recipe.steps
+    context, count = _context(model) / ref_frame.size, recipe.faces * recipe.steps
     windows = np.empty((count, 2, recipe.window, recipe.window, 1), np.int16)
     extras, wanted = np.empty((count, LIGHTING + _CONTEXT)), np.empty((count, 2, len(_UNITS)))
     for face in range(count):
@@ -73,7 +77,7 @@ def train_eyes(
         )
         outputs = joint(torch.cat([eyes, tensor(extras[batch])], 1)[:, None, None]).flatten(1)
         errors = (outputs * tensor(units) - tensor(targets.reshape(_BATCH, -1)[:, order])).nan_to_num()
-        points = lengths(errors[:, :GAZES].unflatten(1, (-1, 2)) / canvas.size) * canvas.size
+        points = lengths(errors[:, :GAZES].unflatten(1, (-1, 2)) / ref_frame.size) * ref_frame.size
         gazes = lengths(errors.view(_BATCH, -1, 2)[:, GAZES // 2 : BLENDSHAPES // 2] / 20) * 20
         return (points.sum() + 20 * gazes.sum() + 25 * errors[:, BLENDSHAPES:].square().sum()) / _BATCH
 

@@ -19,7 +19,7 @@ from aamtrack.training.face.reshape import NODE, close_eyes, mirror, repose
 Drawn = TypeVar("Drawn")
 _BATCH, _POOL = 128, 4096
 _FRESH = 32  # new faces a batch: making one costs more than learning from it, so each serves several times
-_OVERSAMPLING = 1.2  # faces are made larger than the canvas, since cropping blurs them once more
+_OVERSAMPLING = 1.2  # faces are made larger than the reference frame, since cropping blurs them once more
 _ASSUMED = np.r_[
     np.full(27, 0.12), np.full(41, 0.3)
 ]  # the weight of an unlabelled visibility: hair hides jaws and brows
@@ -57,7 +57,7 @@ class Faces:
         items: Sequence[Item],
         odds: Floats,
         mean: Shape,
-        canvas: ReferenceFrame,
+        ref_frame: ReferenceFrame,
         rng: np.random.Generator,
         *,
         vanishing: Floats,
@@ -66,8 +66,8 @@ class Faces:
     ) -> None:
         """`odds` says how often each item is drawn, and `facing_left` what share are to face the picture's left."""
         self.items, self.mean, self.rng, self.cumulative = items, mean, rng, np.cumsum(odds) / odds.sum()
-        self.face = _OVERSAMPLING * canvas.size
-        self.side = NODE * math.ceil(1.2 * _OVERSAMPLING * max(canvas.width, canvas.height) / NODE)
+        self.face = _OVERSAMPLING * ref_frame.size
+        self.side = NODE * math.ceil(1.2 * _OVERSAMPLING * max(ref_frame.width, ref_frame.height) / NODE)
         self.vanishing, self.facing_left, self.reshaping = vanishing, facing_left, reshaping
         self._shrunk: dict[int, Item] = {}
 

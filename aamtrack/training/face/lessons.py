@@ -48,12 +48,12 @@ def lessons(
             image = film(relight(image, rng), size(shape), rng)
         model, descent = views[is_turned]
         start = perturb(shape[None], model, _START, rng)[0]
-        view = View(image, descent.run(image, start), descent.canvas)
+        view = View(image, descent.run(image, start), descent.ref_frame)
         gaze = complex(*taught.gaze[:2]) * abs(view.turn) / view.turn
-        placed = view.to_canvas(taught.shape), view.to_canvas(taught.irises), np.array([gaze.real, gaze.imag])
+        placed = view.to_reference(taught.shape), view.to_reference(taught.irises), np.array([gaze.real, gaze.imag])
         return Lesson(
             view,
-            descent.move(view, view.to_canvas(view.shape)),
+            descent.move(view, view.to_reference(view.shape)),
             Taught(*placed, taught.blendshapes),
             "shut_train" in item.source,
         )

@@ -95,14 +95,14 @@ def _eyes(
     items = shop.faces[0] + (load_faces(shop.data, ["poor"]) if "poor" in shares else [])
     odds = chances(items, shares, np.sqrt(_expressiveness(items)) + 0.3)
     draw = lessons(items, odds, (shape, network), turned, shop.rng)
-    return train_eyes(draw, shape, network.canvas, recipe._replace(steps=shop.steps(recipe.steps)), shop.rng)
+    return train_eyes(draw, shape, network.ref_frame, recipe._replace(steps=shop.steps(recipe.steps)), shop.rng)
 
 
 def _expressions(shop: Workshop, shape: ShapeModel, network: PatchNetwork, *turned: Any) -> PatchNetwork:
     items = shop.faces[0]
     odds = chances(items, _EXPRESSIONS, _expressiveness(items))
     draw = lessons(items, odds, (shape, network), turned, shop.rng)
-    return train_expressions(draw, shape, network.canvas, shop.steps(_EXPRESSION_STEPS), shop.rng)
+    return train_expressions(draw, shape, network.ref_frame, shop.steps(_EXPRESSION_STEPS), shop.rng)
 
 
 def _texture(shop: Workshop, shape: ShapeModel) -> TextureModel:

@@ -46,9 +46,9 @@ class _Face:
     estimate: Shape
 
 
-def train_stage(faces: Faces, model: ShapeModel, canvas: ReferenceFrame, recipe: StageRecipe) -> PatchNetwork:
+def train_stage(faces: Faces, model: ShapeModel, ref_frame: ReferenceFrame, recipe: StageRecipe) -> PatchNetwork:
     offsets, rng, openings = grid(4, 4, recipe.spacing), faces.rng, _openings(model)
-    modes, unit = Modes(model, canvas, recipe.modes), 2 * recipe.spread.shift * canvas.size
+    modes, unit = Modes(model, ref_frame, recipe.modes), 2 * recipe.spread.shift * ref_frame.size
     nudge = Spread(*(_NUDGE * deviation for deviation in recipe.spread[:3]))
 
     def draw() -> _Face:
@@ -56,24 +56,24 @@ def train_stage(faces: Faces, model: ShapeModel, canvas: ReferenceFrame, recipe:
         rough = model.weights(example.shape)[:3] + rng.normal(0, 0.3 * np.sqrt(model.variances[:3]))
         return _Face(example, align(model.instance(rough), example.shape))
 
-    network = PatchNet(sample_patches(faces, canvas, offsets), recipe.modes, (*recipe.widths, model.mean.size))
+    network = PatchNet(sample_patches(faces, ref_frame, offsets), recipe.modes, (*recipe.widths, model.mean.size))
     supply = enumerate(batches(draw, rng, recipe.steps))
 
     def loss() -> Tensor:
         step, batch = next(supply)
         starts = perturb(np.array([face.estimate for face in batch]), model, recipe.spread, rng)
-        views = [View(face.example.image, start, canvas) for face, start in zip(batch, starts, strict=True)]
-        truths = np.array([view.to_canvas(face.example.shape) for view, face in zip(views, batch, strict=True)])
-        shapes = np.array([view.to_canvas(start) for view, start in zip(views, starts, strict=True)])
+        views = [View(face.example.image, start, ref_frame) for face, start in zip(batch, starts, strict=True)]
+        truths = np.array([view.to_reference(face.example.shape) for view, face in zip(views, batch, strict=True)])
+        shapes = np.array([view.to_reference(start) for view, start in zip(views, starts, strict=True)])
         trust, total = tensor(np.array([face.example.weights for face in batch])), tensor(np.zeros(1))
         for again in (False, True):
             # A network that could tell a settled start from a stale one would trust it, and lag in video.
             shapes = perturb(shapes, model, nudge, rng) if again else shapes
-            shapes += np.tensordot(rng.laplace(0, recipe.gap_noise * canvas.size, (len(batch), 2)), openings, 1)
+            shapes += np.tensordot(rng.laplace(0, recipe.gap_noise * ref_frame.size, (len(batch), 2)), openings, 1)
             shapes, weights = map(np.array, zip(*map(modes.nearest, shapes), strict=True))
             patches = np.array([view.patches(shape, offsets) for view, shape in zip(views, shapes, strict=True)])
             moves = unit * network(tensor(patches), tensor(weights)).view(shapes.shape)
-            errors = (moves + tensor(shapes - truths)) / canvas.size
+            errors = (moves + tensor(shapes - truths)) / ref_frame.size
             gaps = lengths(errors[:, _UPPER] - errors[:, _LOWER]) * trust[:, _UPPER]
             total = total + (lengths(errors) * trust).sum() + recipe.gap_weight * gaps.sum()
             shapes += moves.detach().numpy()
@@ -83,12 +83,12 @@ def train_stage(faces: Faces, model: ShapeModel, canvas: ReferenceFrame, recipe:
         return total / len(batch)
 
     train(network, loss, recipe.steps, 2e-3)
-    return PatchNetwork(canvas, offsets, recipe.modes, *network.export(unit))
+    return PatchNetwork(ref_frame, offsets, recipe.modes, *network.export(unit))
 
 
-def sample_patches(faces: Faces, canvas: ReferenceFrame, offsets: Shape) -> Floats:
-    views = (View(*faces.draw()[:2], canvas) for _ in range(64))
-    return np.array([view.patches(canvas.reference, offsets) for view in views])
+def sample_patches(faces: Faces, ref_frame: ReferenceFrame, offsets: Shape) -> Floats:
+    views = (View(*faces.draw()[:2], ref_frame) for _ in range(64))
+    return np.array([view.patches(ref_frame.reference, offsets) for view in views])
 
 
 def lengths(errors: Tensor) -> Tensor:

@@ -55,14 +55,16 @@ class ViewRecipe:
     def stage(self, name: str, shop: Workshop, shape: ShapeModel) -> PatchNetwork:
         recipe = self.stages[name]
         faces = self._faces(shop, shape, recipe, recipe.shares)
-        return train_stage(faces, shape, self._canvas(shape, recipe), recipe._replace(steps=shop.steps(recipe.steps)))
+        return train_stage(
+            faces, shape, self._ref_frame(shape, recipe), recipe._replace(steps=shop.steps(recipe.steps))
+        )
 
     def aam(self, shop: Workshop, shape: ShapeModel) -> tuple[Level, ...]:
         examples, warp, levels = self._sample(shop), PatchWarp(grid(3, 3, 4)), []
         for recipe, (n_shape, n_appearance, iterations) in zip(self.stages.values(), self.levels, strict=True):
-            canvas = self._canvas(shape, recipe)
-            appearance = train_appearance(examples, canvas, "dsift", warp, n_appearance)
-            levels.append(Level(canvas, "dsift", warp, appearance, n_shape, iterations))
+            ref_frame = self._ref_frame(shape, recipe)
+            appearance = train_appearance(examples, ref_frame, "dsift", warp, n_appearance)
+            levels.append(Level(ref_frame, "dsift", warp, appearance, n_shape, iterations))
         return tuple(levels)
 
     def confidence(self, shop: Workshop, shape: ShapeModel, *networks: PatchNetwork) -> PatchNetwork:
@@ -89,13 +91,13 @@ class ViewRecipe:
         coarse, tracking = (NetworkDescent(model.shape, network) for network in model.cascade.stages[:2])
         rater, results = Confidence(model), []
         for trial in (draw_trial(faces, model.shape, coarse, tracking) for _ in range(count)):
-            view = View(trial.example.image, trial.shape, rater.canvas)
-            estimate = rater.refine(view, Estimate(view.to_canvas(trial.shape)), FitState())
+            view = View(trial.example.image, trial.shape, rater.ref_frame)
+            estimate = rater.refine(view, Estimate(view.to_reference(trial.shape)), FitState())
             results.append((estimate.confidence, trial.is_good(trial.shape)))
         confidences, good = np.array(results, float).T
         return confidences, good
 
-    def _canvas(self, shape: ShapeModel, recipe: StageRecipe) -> ReferenceFrame:
+    def _ref_frame(self, shape: ShapeModel, recipe: StageRecipe) -> ReferenceFrame:
         """A turned face is narrower, so its scale goes by its height."""
         height = np.ptp(shape.mean[:, 1]) if self.is_turned else 1
         return ReferenceFrame.around(shape.mean, recipe.face / height, recipe.margin)
@@ -120,14 +122,14 @@ class ViewRecipe:
         if not self.is_turned:  # unusual shapes count for more
             leading = np.array([shape.weights(item.shape)[:12] for item in items])
             favour = favour * np.sqrt((leading**2 / shape.variances[:12]).mean(axis=1)).clip(0, 2.5)
-        settings = chances(items, shares, favour), shape.mean, self._canvas(shape, recipe), shop.rng
+        settings = chances(items, shares, favour), shape.mean, self._ref_frame(shape, recipe), shop.rng
         left = 1 if self.is_turned else 0.5
         return Faces(items, *settings, vanishing=vanishing_yaws(items), facing_left=left, reshaping=recipe.reshaping)
 
     def _rated(self, shop: Workshop, shape: ShapeModel, held_out: bool = False) -> Faces:
         """The confidence network also meets faces that belong to the other view, and that face the other way."""
-        items, canvas = shop.faces[held_out], self._canvas(shape, self.stages["tracking"]._replace(margin=30))
+        items, ref_frame = shop.faces[held_out], self._ref_frame(shape, self.stages["tracking"]._replace(margin=30))
         odds, left = chances(items, self.rated, self._within(items) + 0.08), 0.92 if self.is_turned else 0.5
         return Faces(
-            items, odds, shape.mean, canvas, shop.rng, vanishing=vanishing_yaws(shop.faces[0]), facing_left=left
+            items, odds, shape.mean, ref_frame, shop.rng, vanishing=vanishing_yaws(shop.faces[0]), facing_left=left
         )
