@@ -16,6 +16,7 @@ from aamtrack.tracking.track import Track, overlap, succeeded
 _SEARCH = 1.3  # seconds for which a lost face is sought round its last place
 _NEAR = 0.5  # in face sizes: a face found this near a lost one resumes its track
 _CONVINCED = 0.8  # the confidence that starts a track, or resumes one long lost
+_CERTAIN = 0.97  # the same for a new face that a network rates: a detector tries many things that only look like one
 # Where a lost object is sought, one place a frame, in its sizes from the last.
 _RING = [
     0j,
@@ -27,6 +28,7 @@ class TrackManager:
     def __init__(self, driver: Driver, most: int | None, pixel_aspect: float) -> None:
         self.driver, self.most, self.pixel_aspect, self.effort = driver, most, pixel_aspect, Effort.FULL
         self._is_face = driver.model.is_face
+        self._least_new = _CERTAIN if driver.model.cascade else _CONVINCED
         self.identifier = Identifier(driver.model, pixel_aspect)
         self.tracks: list[Track] = []  # oldest first; lost ones too
         self._frames = 0
@@ -72,8 +74,9 @@ class TrackManager:
             if not self._taken(start):
                 observation = self._find(image, start)
                 if self._usable(observation, image, _CONVINCED):
-                    track = self._resume(observation, time) or self.add(observation, time)
-                    self.identifier.check(track, self.present, image, time)
+                    track = self._resume(observation, time)
+                    if track or observation.confidence >= self._least_new:
+                        self.identifier.check(track or self.add(observation, time), self.present, image, time)
             if self.full:
                 return
 

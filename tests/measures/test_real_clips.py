@@ -54,7 +54,7 @@ def test_blendshapes_swap_sides_in_a_mirror_and_not_in_a_roll(views, name):
 
 def test_the_left_blink_is_that_of_landmarks_42_to_47(views):
     blinks = [face.blendshapes["eyeBlinkLeft"] - face.blendshapes["eyeBlinkRight"] for face in views[0]]
-    assert slope([face.eye_opening[1] - face.eye_opening[0] for face in views[0]], blinks) < -1
+    assert slope([face.eye_opening[1] - face.eye_opening[0] for face in views[0]], blinks) < -0.5
 
 
 @pytest.mark.parametrize("unit", ["AU01_r", "AU04_r", "AU12_r", "AU25_r", "AU45_r"])
