@@ -11,6 +11,7 @@ pytest.importorskip("torch")
 import aamtrack
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.datasets import load_dataset
+from aamtrack.datasets.samples import crop_sample
 from aamtrack.geometry.face68 import RIGHT_EYE, opening
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.kernels.geometry import distance
@@ -91,12 +92,14 @@ def test_a_stage_learns_to_move_a_shape_onto_its_face(portrait):
 
 @pytest.mark.slow
 def test_the_eye_and_expression_networks_learn_from_the_pixels(portrait):
+    sample = crop_sample("", *portrait)
+    portrait = sample.image, sample.shape
     model, rng, examples = aamtrack.load_model(), np.random.default_rng(0), [portrait, close_eyes(*portrait, 0.8)]
     taught = [Taught(s, s[[37, 43]], np.array([0, 0, -1.0]), np.full(51, k)) for k, (_, s) in enumerate(examples)]
     tracker, ref_frame = (model.shape, model.cascade.tracking), model.cascade.tracking.ref_frame
     draw = lessons([item(*e, t) for e, t in zip(examples, taught, strict=True)], np.ones(2), tracker, tracker, rng)
     eyes = train_eyes(draw, model.shape, ref_frame, LIDS._replace(steps=200), rng)
-    expressions = train_expressions(draw, model.shape, ref_frame, 60, rng)
+    expressions = train_expressions(draw, model.shape, ref_frame, 200, rng)
     for shut, ((image, truth), (_, start)) in enumerate(zip(examples, examples[::-1], strict=True)):
         view = View(image, start, ref_frame)
         found = view.to_image(with_lids(eyes, view.grey, view.to_reference(start)))
