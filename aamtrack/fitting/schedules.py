@@ -97,14 +97,11 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         photo = [
             Step(coarse),
             Step(coarse, mirrored=both),
-            Step(coarse),
-            Step(coarse, _full, mirrored=both, share=1 / 2),
+            Step(coarse, _full),
             Step(middle),
             Step(middle, mirrored=both),
-            Step(middle),
-            Step(fine, mirrored=both, share=1 / 2),
-            Step(fine, _full, share=1 / 3),
-            Step(middle, _full, mirrored=both, share=1 / 4),
+            Step(fine, share=1 / 2),
+            Step(fine, _full, mirrored=both, share=1 / 3),
             Step(anchored(-1, _PHOTO_PRIOR, iterations=1)),
         ]
     else:

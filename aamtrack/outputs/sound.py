@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import av.filter
 from av.container import OutputContainer
 
 from aamtrack.sources.container import local_url, open_container

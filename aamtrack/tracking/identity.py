@@ -42,7 +42,9 @@ class Identifier:
                 track.broken, track.lost = True, not self.is_plausible(track, seen, image)
                 if track.lost:
                     return
-            if track.broken or time >= track.checked + (_SOONEST if is_new and _has_changed(track) else track.wait):
+            if track.broken or time >= track.checked + (
+                min(2 * _SOONEST, track.wait) if is_new and _has_changed(track) else track.wait
+            ):
                 sample = describe(self.descriptor, image, seen, self._aspect)
                 if any(overlap(seen.shape, t.observation.shape, _TOUCHING) for t in present if t is not track):
                     sample = sample._replace(weight=_CROWDED * sample.weight)
