@@ -14,9 +14,10 @@ from aamtrack.tracking.identity import Identifier
 from aamtrack.tracking.track import Track, overlap, succeeded
 
 _SEARCH = 1.3  # seconds for which a lost face is sought round its last place
+_GLANCE, _SEEK_EVERY = 0.2, 5  # after so many seconds, it is sought only in one frame of so many
 _NEAR = 0.5  # in face sizes: a face found this near a lost one resumes its track
 _CONVINCED = 0.8  # the confidence that starts a track, or resumes one long lost
-_CERTAIN = 0.97  # the same for a new face that a network rates: a detector tries many things that only look like one
+_CERTAIN = 0.99  # the same for a new face that a network rates: a detector tries many things that only look like one
 # Where a lost object is sought, one place a frame, in its sizes from the last.
 _RING = [
     0j,
@@ -93,14 +94,15 @@ class TrackManager:
             self.add(Observation(start, 0.0), time).lost = True
 
     def _seek(self, track: Track, image: Image, time: float) -> None:
-        if not track.lost:
+        is_long_lost = self._is_face and time - track.seen > _GLANCE
+        if not track.lost or (is_long_lost and self._frames % _SEEK_EVERY):
             return
         start = track.expected(time)
         if not self._is_face:
             start = transform(start, 1 + 0j, complex(size(start) * _RING[self._frames % len(_RING)]))
         if not self._taken(start):
             observation = self._find(image, start)
-            least = _CONVINCED * (self._is_face and time - track.seen > 0.2)
+            least = _CONVINCED * is_long_lost
             if self._usable(observation, image, least) and self.identifier.is_plausible(track, observation, image):
                 self._resume(observation, time)
 
