@@ -258,7 +258,8 @@ def main():
         pythons = {"mediapipe": args.mediapipe, "landmarker": args.mediapipe, "dlib": args.dlib}
         benchmark = Benchmark(args.data, pythons, args.landmarker, work, range(args.repeats))
         process(benchmark.track(benchmark.hd, "--video", work / "overlay.mp4", "--end", 1))  # compiles
-        process(benchmark.command("measures", benchmark.hd), **AVX2)
+        for engine in ("measures", "overlay"):
+            process(benchmark.command(engine, benchmark.hd), **AVX2)
         print("| path | result | target | found / error |\n| --- | --- | --- | --- |")
         for row in args.only:
             getattr(benchmark, row)()
