@@ -11,9 +11,10 @@ from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.camera import Intrinsics
 from aamtrack.kernels.measures import eye_offsets, steady
 from aamtrack.model.aam import Model
+from aamtrack.model.blendshapes import NAMES
 
 GAZE, IRISES = slice(0, 6), slice(6, 10)  # in `Observation.eyes`
-_BLENDSHAPE_NOISE, _EYE_NOISE = np.full(51, 0.05), np.array([0.04] * 6 + [0.008] * 4)
+_BLENDSHAPE_NOISE, _EYE_NOISE = np.full(len(NAMES), 0.05), np.array([0.04] * 6 + [0.008] * 4)
 _FADE = 0.1  # seconds
 
 

@@ -24,8 +24,6 @@ from aamtrack.model.texture import TextureModel
 from aamtrack.networks.patch import PatchNetwork
 from aamtrack.tags import stored_as
 
-FACE_LANDMARKS = 68
-
 
 @stored_as("Level")
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,6 @@ from aamtrack.stages.descent import Modes, NetworkDescent
 from aamtrack.stages.lids import with_lids
 from aamtrack.stages.view import View
 from aamtrack.training.face.completion import Solid, with_silhouette
-from aamtrack.training.face.confidence import reliability
 from aamtrack.training.face.corpus import Item, Taught, split
 from aamtrack.training.face.expressions import train_expressions
 from aamtrack.training.face.eyes import lid_gaps, train_eyes
@@ -37,6 +36,20 @@ from aamtrack.training.face.workshop import Part, Workshop, make_all
 
 def item(image=None, shape=None, taught=None, name="train", source=""):
     return Item(name, "", source, image, shape, 0.0, np.ones(68), None, taught)
+
+
+def reliability(confidences, good):
+    """For each fifth of the confidence's range that has fits: their count, mean confidence and rate of success."""
+    fifths = np.minimum(confidences * 5, 4).astype(int)
+    members = [fifths == fifth for fifth in np.unique(fifths)]
+    return [
+        {
+            "fits": int(m.sum()),
+            "confidence": round(float(confidences[m].mean()), 3),
+            "good": round(float(good[m].mean()), 3),
+        }
+        for m in members
+    ]
 
 
 def faces_of(items, ref_frame, reshaping):

@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.arrays import Image, Shape
 from aamtrack.geometry.shape import ShapeModel, align, size
 from aamtrack.geometry.warp import grid
 from aamtrack.kernels.geometry import transform
@@ -132,17 +132,3 @@ def train_confidence(
 
     train(network, loss, steps, 2e-3)
     return PatchNetwork(ref_frame, offsets, _MODES, *network.export())
-
-
-def reliability(confidences: Floats, good: Floats) -> list[dict[str, float]]:
-    """For each fifth of the confidence's range that has fits: their count, mean confidence and rate of success."""
-    fifths = np.minimum(confidences * 5, 4).astype(int)
-    members = [fifths == fifth for fifth in np.unique(fifths)]
-    return [
-        {
-            "fits": int(m.sum()),
-            "confidence": round(float(confidences[m].mean()), 3),
-            "good": round(float(good[m].mean()), 3),
-        }
-        for m in members
-    ]

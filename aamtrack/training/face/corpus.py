@@ -16,6 +16,7 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.datasets import read_shape
 from aamtrack.datasets.samples import crop_sample
 from aamtrack.geometry.face68 import MIRRORED, turn_of
+from aamtrack.geometry.scheme import FACE68
 from aamtrack.geometry.shape import align, size
 from aamtrack.kernels.geometry import distance
 from aamtrack.model.blendshapes import NAMES
@@ -225,7 +226,7 @@ def _rotation(labels: dict[str, str]) -> Rotation:
 
 
 def _facing_left(shape: Shape, yaw: float) -> Shape:
-    return shape if yaw > 0 else shape[MIRRORED] * [-1, 1]
+    return shape if yaw > 0 else FACE68.mirrored(shape)
 
 
 def _axis(shape: Shape) -> complex:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
-from aamtrack.geometry.face68 import MIRRORED
+from aamtrack.geometry.scheme import FACE68
 from aamtrack.geometry.warp import grid
 from aamtrack.kernels.geometry import similarity
 from aamtrack.kernels.jit import kernel
@@ -17,7 +17,7 @@ _NOSE_TIP = 30
 
 
 def mirror(image: Image, shape: Shape) -> tuple[Image, Shape]:
-    return cv2.flip(image, 1), shape[MIRRORED] * [-1, 1] + [image.shape[1] - 1, 0]
+    return cv2.flip(image, 1), FACE68.mirrored(shape) + np.array([image.shape[1] - 1, 0])
 
 
 def close_eyes(image: Image, shape: Shape, closure: float) -> tuple[Image, Shape]:
