@@ -18,6 +18,7 @@ from aamtrack.cores import default_workers, usable_cores
 from aamtrack.errors import AamtrackError
 from aamtrack.files import STDOUT
 from aamtrack.model.storage import as_model
+from aamtrack.sources.suffixes import STDIN
 from aamtrack.tracking.tracker import Tracker
 
 _log = logging.getLogger("aamtrack")
@@ -98,7 +99,8 @@ def _refusal(job: Job) -> str | None:
 
 
 def _report(job: Job, outcome: Outcome) -> None:
-    source, frames = job.recording.path, counted(outcome.frames, "frame")
+    source = "standard input" if job.recording.path == STDIN else job.recording.path
+    frames = counted(outcome.frames, "frame")
     outputs = " and ".join("standard output" if path == STDOUT else str(path) for path in outcome.kept_in)
     kept = f"; {frames} kept in {outputs}" if outcome.frames and outputs else ""
     if outcome.error:
@@ -108,4 +110,5 @@ def _report(job: Job, outcome: Outcome) -> None:
     else:
         what = "a face" if as_model(job.settings.tracker.get("model")).is_face else "an object"
         faces = f"{outcome.frames_with_face} with {what}, {counted(outcome.ids, 'id')}"
-        _log.info("%s: %s (%s) in %.1f s; wrote %s", source, frames, faces, outcome.seconds, outputs)
+        crops = f", and crops in {job.crops.parent}" if job.crops and outcome.ids else ""
+        _log.info("%s: %s (%s) in %.1f s; wrote %s%s", source, frames, faces, outcome.seconds, outputs, crops)

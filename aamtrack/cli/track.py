@@ -101,7 +101,7 @@ def track(
     planned = [replace(job, overwrite=overwrite) for job in planned]
     inputs = [*(file for recording in recordings for file in recording.files), *options.tracker_inputs(model, init)]
     if crops:
-        planned = [replace(job, crops=crops / job.name) for job in planned]
+        planned = [replace(job, crops=crops / ("stdin" if sources == ["-"] else job.name)) for job in planned]
     earlier_crops = [file for job in planned if job.crops for file in crop_files(job.crops)]
     check_outputs([*(output for job in planned for output in job.outputs), *earlier_crops], inputs)
     if csv:

@@ -57,6 +57,14 @@ def test_python_and_the_command_give_the_same_tracks(demo, tmp_path):
     assert np.abs(landmarks - read_tracks(demo[0]).landmarks).max() < 0.0051
 
 
+def test_the_last_line_names_standard_input_and_the_crops(tmp_path):
+    with open(ONE_FACE, "rb") as video:
+        done = run("track", "-", "--end", "0.2", "--csv", "a.csv", "--crops", "faces", cwd=tmp_path, stdin=video)
+    line = done.stderr.splitlines()[-1]
+    assert line.startswith("standard input: 6 frames") and line.endswith("wrote a.csv, and crops in faces")
+    assert {path.name for path in (tmp_path / "faces").glob("*.face_*")} == {"stdin.face_0.jpg", "stdin.face_0.mp4"}
+
+
 def test_a_range_on_standard_output(tmp_path):
     done = run("track", TWO_FACES, "--csv", "-", "--start", "0:03", "--end", "3.1", cwd=tmp_path)
     table = pd.read_csv(io.StringIO(done.stdout))
