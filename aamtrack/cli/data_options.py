@@ -47,7 +47,7 @@ def numbers(option: str, text: str | None) -> list[int | float] | None:
     try:
         return [int(w) if w.isdecimal() else float(w[:-1]) / 100 if w.endswith("%") else float(w) for w in words(text)]
     except ValueError:
-        raise AamtrackError(f"--{option} {text}: expected numbers apart by commas") from None
+        raise AamtrackError(f"--{option} {text}: expected numbers with commas between") from None
 
 
 def model_path(model: Path | None) -> Path:

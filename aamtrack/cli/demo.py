@@ -13,7 +13,7 @@ def demo(
     out_dir: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the results go.")] = Path("aamtrack-demo"),
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Track a bundled clip, and say where the CSV and the overlay went."""
+    """Track a bundled clip, to a CSV and an overlay video."""
     options.use_one_math_thread()
     load_tracking_libraries()
     from aamtrack.batch.job import Job, Settings

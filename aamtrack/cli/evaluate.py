@@ -35,7 +35,7 @@ def evaluate(
     iterations: shared.Iterations = None,
     sampling: Annotated[str | None, text_option("LIST", "Fit with every Nth sample across and down.")] = None,
     prior: shared.Prior = None,
-    no_cascade: Annotated[bool, typer.Option("--no-cascade", help="Skip the bundled model's learned stages.")] = False,
+    no_cascade: Annotated[bool, typer.Option("--no-cascade", help="Leave out learned descent.")] = False,
     plot: Annotated[Path | None, text_option("FILE", "The cumulative-error plot.  [default: STEM.errors.png]")] = None,
     no_plot: shared.NoPlot = False,
     fit_plot: Annotated[Path | None, text_option("FILE", "Draw one fit's iterations and error curve.")] = None,
@@ -49,7 +49,7 @@ def evaluate(
 ) -> None:
     """Measure a model's error on labelled images.
 
-    A LIST is one value for all scales, or one for each, apart by commas. It overrides the model's own.
+    A LIST is one value for all scales, or one for each, with commas between. It overrides the model's own.
     """
     options.use_one_math_thread()
     from aamtrack.evaluation.evaluate import evaluate, load_to_evaluate

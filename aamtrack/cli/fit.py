@@ -16,7 +16,7 @@ def fit(
     images: Annotated[
         list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER", help="Photos, or folders with photos under them.")
     ],
-    csv: Annotated[Path, typer.Option(metavar="FILE", help="The landmarks; - is standard output.")] = Path("-"),
+    csv: Annotated[Path, typer.Option(metavar="FILE", help="The results; - is standard output.")] = Path("-"),
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Photos fitted at once.  [default: one a core, up to 8]")
     ] = None,

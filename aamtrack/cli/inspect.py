@@ -14,7 +14,9 @@ _LONGEST_VALUE = 100
 
 
 def inspect(
-    model: Annotated[Path | None, typer.Argument(metavar="[MODEL]", help="[default: the bundled face model]")] = None,
+    model: Annotated[
+        Path | None, typer.Argument(metavar="MODEL", help="A model file.  [default: the bundled face model]")
+    ] = None,
     plot: Annotated[Path | None, text_option("FILE", "The figure of the modes.  [default: STEM.modes.png]")] = None,
     no_plot: shared.NoPlot = False,
     modes: Annotated[int, typer.Option(metavar="N", min=1, max=30, help="How many modes to draw.")] = 5,

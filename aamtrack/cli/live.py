@@ -19,13 +19,13 @@ _LARGEST = 1e6  # of any rate or time; a million seconds are eleven days
 
 def live(
     source: Annotated[
-        str, typer.Argument(metavar="[CAMERA | URL | FILE]", help="A camera's number, a stream, or a video file.")
+        str, typer.Argument(metavar="SOURCE", help="A camera's number, a stream's URL, or a video file.")
     ] = "0",
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the tracks; - is standard output.")] = None,
-    video: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the overlay, as H.264.")] = None,
+    video: Annotated[Path | None, typer.Option(metavar="FILE", help="Record the overlay: .mp4, .mov or .mkv.")] = None,
     no_window: Annotated[bool, typer.Option("--no-window", help="Open no window. Stop with Ctrl-C.")] = False,
     appearance: Annotated[
-        Literal["inset", "face", "none"], typer.Option(help="Where the synthesized appearance is drawn.")
+        Literal["inset", "face", "none"], typer.Option(help="Where the overlay shows the synthesized face.")
     ] = "inset",
     axes: options.Axes = False,
     hide_camera: Annotated[
@@ -35,16 +35,16 @@ def live(
         bool | None, typer.Option("--mirror/--no-mirror", help="Mirror the window only.  [default: for cameras]")
     ] = None,
     vmc: Annotated[
-        str | None, typer.Option(metavar="HOST[:PORT]", help="Drive an avatar by VMC, by default on port 39539.")
+        str | None, typer.Option(metavar="ADDRESS", help="Drive an avatar by VMC, by default on port 39539.")
     ] = None,
     vmc_shapes: Annotated[
         Literal["both", "arkit", "vrm"], typer.Option(help="The expressions that --vmc sends.")
     ] = "both",
     osc: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Send results as OSC messages. The usual port is 9000.")
+        str | None, typer.Option(metavar="ADDRESS", help="Send results as OSC messages, by default on port 9000.")
     ] = None,
     opentrack: Annotated[
-        str | None, typer.Option(metavar="HOST[:PORT]", help="Send head pose to opentrack, by default on port 4242.")
+        str | None, typer.Option(metavar="ADDRESS", help="Send head pose to opentrack, by default on port 4242.")
     ] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="Ask the camera for this frame size.")] = None,
     fps: Annotated[float | None, typer.Option(metavar="RATE", help="Ask the camera for this frame rate.")] = None,
@@ -72,7 +72,10 @@ def live(
     init: options.Init = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Track a camera, a stream or a file as it plays, in a window."""
+    """Track a camera, a stream or a file as it plays, in a window.
+
+    An ADDRESS is HOST:PORT, HOST, or a PORT on this computer.
+    """
     options.use_one_math_thread()
     for name, value in {"fps": fps, "budget": budget, "duration": duration, "timeout": timeout}.items():
         if value is not None and not 0 < value < _LARGEST:

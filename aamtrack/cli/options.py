@@ -34,7 +34,7 @@ Columns = Annotated[
     typer.Option(
         "--columns",
         metavar="GROUPS",
-        help="Any of pose, openings, visibility, gaze, action-units, blendshapes and 3d, apart by commas, or all."
+        help="Any of pose, openings, visibility, gaze, action-units, blendshapes and 3d, with commas between, or all."
         "  [default: the first five]",
     ),
 ]
@@ -44,7 +44,7 @@ MaxFaces = Annotated[
 ]
 MinFace = Annotated[
     int | None,
-    typer.Option("--min-face", metavar="PIXELS", min=1, help="The smallest face or object to find.  [default: 50]"),
+    typer.Option("--min-face", metavar="PIXELS", help="The smallest face or object to find, from 20.  [default: 50]"),
 ]
 NoSmooth = Annotated[bool, typer.Option("--no-smooth", help="Report each frame's own fit, unsmoothed.")]
 Focal = Annotated[
@@ -56,7 +56,7 @@ Init = Annotated[
     typer.Option(
         "--init",
         metavar="BOX|FILE",
-        help="Where the object starts, in place of the detector: LEFT,TOP,RIGHT,BOTTOM or a landmark file.",
+        help="Where the first face or object starts: LEFT,TOP,RIGHT,BOTTOM or a landmark file.",
     ),
 ]
 Axes = Annotated[bool, typer.Option("--axes", help="Draw head axes and gaze rays in the overlay.")]

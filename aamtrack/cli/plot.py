@@ -10,7 +10,7 @@ from aamtrack.cli import options
 
 
 def plot(
-    tracks: Annotated[Path, typer.Argument(metavar="TRACKS.csv", help="A CSV from `track` or `live`.")],
+    tracks: Annotated[Path, typer.Argument(metavar="TRACKS.csv", help="A CSV from `track`, `live` or OpenFace.")],
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf.  [default: STEM.plot.png]"),
@@ -20,7 +20,7 @@ def plot(
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Draw presence, pose, eyes, mouth, gaze and action units over time."""
+    """Draw pose, eyes, mouth, gaze and action units over time."""
     from aamtrack.outputs.csv_reader import read_tracks
     from aamtrack.outputs.plot import check_figure_name, save_figure, tracks_figure
 

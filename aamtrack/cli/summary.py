@@ -13,7 +13,7 @@ from aamtrack.errors import AamtrackError
 
 def summary(
     tracks: Annotated[
-        list[Path], typer.Argument(metavar="TRACKS.csv|FOLDER...", help="CSVs from `track`, `live` or OpenFace.")
+        list[Path], typer.Argument(metavar="TRACKS", help="CSVs from `track`, `live` or OpenFace, or folders of them.")
     ],
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A row for each person.  [default: standard output]")

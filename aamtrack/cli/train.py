@@ -56,7 +56,7 @@ def train(
 ) -> None:
     """Train a model on labelled images, or on a video and its tracks.
 
-    A LIST is one value for all scales, or one for each, apart by commas.
+    A LIST is one value for all scales, or one for each, with commas between.
     """
     use_one_math_thread()
     from aamtrack.datasets import read_shape
