@@ -4,7 +4,7 @@ import csv
 import gzip
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, count, islice, takewhile
@@ -98,9 +98,8 @@ def _opened(path: str | Path) -> Iterator[TextIO]:
 
 class _Parser:
     def __init__(self, path: str | Path, file: TextIO, with_landmarks: bool) -> None:
-        self._path = path
-        self._header_line, delimiter, self._header = self._find_header(file)
-        self._reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+        self._path, self._file = path, file
+        self._header_line, self._delimiter, self._header = self._find_header(file)
         self._scalars = [name for name in _LEADING if name in self._header]
         self._scalars += filter(_MEASURE.fullmatch, self._header)
         self._rings = {
@@ -117,6 +116,7 @@ class _Parser:
                 raise self._error(self._header_line, f"there is no column {name}")
             if self._header.count(name) > 1:
                 raise self._error(self._header_line, f"there are two columns {name}")
+        self._places = [self._header.index(name) for name in self._names]
         self._decimal = ""
 
     def _find_header(self, file: TextIO) -> tuple[int, str, list[str]]:
@@ -130,13 +130,32 @@ class _Parser:
                     return number, delimiter, _names(cells)
         raise NotTracksError(f"{self._path}: not a tracks CSV: it has no header with {', '.join(_LEADING)}")
 
-    def _rows(self) -> Iterator[tuple[int, Sequence[str]]]:
+    def _blocks(self) -> Iterator[tuple[Sequence[int], NDArray[np.float64]]]:
+        """The line numbers and the wanted numbers of some rows at a time."""
+        done = self._header_line
+        while (lines := list(islice(self._file, _ROWS_AT_ONCE))) and (numbers := self._plain(lines)) is not None:
+            yield range(done + 1, done + 1 + len(lines)), numbers
+            done, self._decimal = done + len(lines), "."
+        rows = self._rows(chain(lines, self._file), done)
+        while block := list(islice(rows, _ROWS_AT_ONCE)):
+            line_numbers, cells = zip(*block, strict=True)
+            yield line_numbers, self._numbers(line_numbers, cells)
+
+    def _plain(self, lines: list[str]) -> NDArray[np.float64] | None:
+        """The wanted numbers, if each line is a whole row that NumPy's faster parser can read."""
+        delimiters = len(self._header) - 1
+        if all(line.count(self._delimiter) == delimiters and '"' not in line and "#" not in line for line in lines):
+            with suppress(ValueError):
+                return np.loadtxt(lines, delimiter=self._delimiter, comments=None, usecols=self._places, ndmin=2)
+        return None
+
+    def _rows(self, lines: Iterable[str], lines_before: int) -> Iterator[tuple[int, Sequence[str]]]:
         """The line number and the wanted cells of each row."""
-        pick = itemgetter(*(self._header.index(name) for name in self._names))
+        reader, pick = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True), itemgetter(*self._places)
         width = max(index for index, name in enumerate(self._header) if name) + 1
         frame, success = self._header.index("frame"), self._header.index("success")
-        for row in self._reader:
-            line = self._header_line + self._reader.line_num
+        for row in reader:
+            line = lines_before + reader.line_num
             if not (len(row) == width and row[frame][:1].isdigit()):
                 if not "".join(row).strip() or row[0].startswith("#") or _names(row)[:width] == self._header[:width]:
                     continue
@@ -175,17 +194,13 @@ class _Parser:
         )
 
     def tracks(self) -> Tracks:
-        rows, blocks, line_numbers = self._rows(), [], list[int]()
-        while block := list(islice(rows, _ROWS_AT_ONCE)):
-            block_lines, cells = zip(*block, strict=True)
-            blocks.append(self._numbers(block_lines, cells))
-            line_numbers += block_lines
-        if not blocks:
+        if not (blocks := list(self._blocks())):
             raise AamtrackError(f"{self._path}: there are no rows under the header")
-        table = np.concatenate(blocks)
+        line_numbers, table = map(np.concatenate, zip(*blocks, strict=True))
+        del blocks
         ids = table[:, self._names.index("face_id")] if "face_id" in self._names else np.zeros(len(table))
         order = np.lexsort((ids, table[:, 0]))  # a spreadsheet may have sorted the rows
-        table, ids, lines = table[order], ids[order], np.array(line_numbers)[order]
+        table, ids, lines = table[order], ids[order], line_numbers[order]
         columns = dict(zip(self._scalars, table.T, strict=False))
         for name, ring in self._rings.items():
             points = np.column_stack([columns.pop(column) for column in ring]).reshape(len(table), -1, 2)

@@ -139,6 +139,16 @@ def test_a_file_saved_again_reads_the_same(tracks, form):
     assert [result.columns[name.lower()][0] for name in POSE] == list(face(0).pose)
 
 
+def test_a_file_that_is_plain_only_at_first_keeps_its_rows_and_line_numbers(tracks, monkeypatch):
+    monkeypatch.setattr("aamtrack.outputs.csv_reader._ROWS_AT_ONCE", 2)
+    whole, lines = read_tracks(tracks), tracks.read_text().splitlines(keepends=True)
+    tracks.write_text(text := "".join([*lines[:4], "#" + lines[4], *lines[4:]]))
+    np.testing.assert_array_equal(read_tracks(tracks).landmarks, whole.landmarks)
+    tracks.write_text(text.replace("1002,", "1002.5,"))
+    with pytest.raises(AamtrackError, match="line 7: frame"):
+        read_tracks(tracks)
+
+
 def test_another_tools_landmarks_need_no_times(tmp_path):
     (path := tmp_path / "a.csv").write_text("frame,success,x_0,x_1,y_0,y_1\n4,1,1,2,3,4\n")
     assert read_tracks(path).landmarks.tolist() == [[[1, 3], [2, 4]]]
