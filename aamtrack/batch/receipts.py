@@ -7,6 +7,7 @@ killed at any moment leaves no receipt that calls it finished.
 import hashlib
 import json
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
 from functools import cache
@@ -19,7 +20,7 @@ from aamtrack.batch.job import Job
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.claims import Claim, size_and_time
 from aamtrack.files import naming_errors, replacing
-from aamtrack.outputs.crops import crop_files
+from aamtrack.outputs.crops import crop_files, crop_files_of
 from aamtrack.sources.recordings import Recording
 from aamtrack.version import VERSION
 
@@ -38,7 +39,7 @@ def source_of(recording: Recording) -> str:
 
 def fingerprint(recording: Recording) -> str:
     """Changes when the recording does, but not when its folder is moved."""
-    return _digest([(file.name, size_and_time(file)) for file in recording.files])
+    return _state(recording.files)
 
 
 def begin(job: Job) -> dict[str, Any]:
@@ -53,16 +54,22 @@ def begin(job: Job) -> dict[str, Any]:
 
 def finish(job: Job, receipt: dict[str, Any]) -> None:
     if job.receipt:
-        _write(job.receipt, receipt | {"outputs": _outputs(job), "crops": _crops(job)})
+        crops = _state(crop_files(job.crops)) if job.crops else None
+        _write(job.receipt, receipt | {"outputs": _outputs(job), "crops": crops})
 
 
-def is_finished(job: Job) -> bool:
+def unfinished(jobs: Sequence[Job]) -> list[Job]:
+    crops = crop_files_of(job.crops for job in jobs if job.crops)
+    return [job for job in jobs if not _is_finished(job, crops)]
+
+
+def _is_finished(job: Job, crops: Mapping[Path, list[Path]]) -> bool:
     """Whether the same input, with the same settings, gave outputs that are still there and unchanged."""
     receipt = read(job.receipt) if job.receipt else {}
     return (
         isinstance(recorded := receipt.get("outputs"), dict)
         and all(name in recorded and recorded[name] == state and state for name, state in _outputs(job).items())
-        and (not job.crops or receipt.get("crops") == _crops(job))
+        and (not job.crops or receipt.get("crops") == _state(crops[job.crops]))
         and receipt.get("input") == fingerprint(job.recording)
         and receipt.get("settings") == _settings(job)
     )
@@ -87,8 +94,8 @@ def _outputs(job: Job) -> dict[str, list[int] | None]:
     return {output.name: size_and_time(output) for output in job.outputs}
 
 
-def _crops(job: Job) -> str | None:
-    return _digest([(file.name, size_and_time(file)) for file in crop_files(job.crops)]) if job.crops else None
+def _state(files: Sequence[Path]) -> str:
+    return _digest([(file.name, size_and_time(file)) for file in files])
 
 
 def _settings(job: Job) -> str:

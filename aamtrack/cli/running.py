@@ -9,7 +9,7 @@ import typer
 
 from aamtrack.batch.interrupts import INTERRUPTED
 from aamtrack.batch.job import Job, Outcome
-from aamtrack.batch.receipts import is_finished
+from aamtrack.batch.receipts import unfinished
 from aamtrack.batch.run import claim_outputs, run_job
 from aamtrack.claims import BusyError
 from aamtrack.cli.progress import counted, progress
@@ -32,7 +32,7 @@ def run_one(job: Job) -> None:
 
 
 def run_many(jobs: Sequence[Job], processes: int | None, scheduler: str | None, resume: bool) -> None:
-    todo = [job for job in jobs if not (resume and is_finished(job))]
+    todo = unfinished(jobs) if resume else list(jobs)
     sizes = {job.recording: job.recording.size for job in todo}
     todo.sort(key=lambda job: -sizes[job.recording])  # largest first, so that no worker ends long after the others
     done, failed, interrupted = 0, list[str](), False

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -78,7 +79,7 @@ def track(
     from aamtrack.batch.job import Job, Settings
     from aamtrack.batch.plan import plan_jobs, plan_lone_job
     from aamtrack.files import check_input, check_outputs, make_folder
-    from aamtrack.outputs.crops import crop_files
+    from aamtrack.outputs.crops import crop_files_of
     from aamtrack.sources.recordings import find_recordings
     from aamtrack.sources.suffixes import check_table_name
     from aamtrack.sources.timing import check_range
@@ -102,7 +103,7 @@ def track(
     inputs = [*(file for recording in recordings for file in recording.files), *options.tracker_inputs(model, init)]
     if crops:
         planned = [replace(job, crops=crops / ("stdin" if sources == ["-"] else job.name)) for job in planned]
-    earlier_crops = [file for job in planned if job.crops for file in crop_files(job.crops)]
+    earlier_crops = chain(*crop_files_of(job.crops for job in planned if job.crops).values())
     check_outputs([*(output for job in planned for output in job.outputs), *earlier_crops], inputs)
     if csv:
         check_table_name(csv)

@@ -1,11 +1,11 @@
 """A video and a thumbnail of each id."""
 
-import glob
 import math
+import os
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -24,8 +24,20 @@ _MOST_WAITING = 240  # crops in memory, of all ids together
 
 def crop_files(stem: Path) -> list[Path]:
     """The crops that exist under this name."""
-    files = stem.parent.glob(f"{glob.escape(stem.name)}.face_*")
-    return sorted(file for file in files if re.fullmatch(r"\.face_\d+\.(mp4|jpg)", file.name[len(stem.name) :]))
+    return crop_files_of([stem])[stem]
+
+
+def crop_files_of(stems: Iterable[Path]) -> dict[Path, list[Path]]:
+    """Each name's crops. A folder is listed once, however many of the names are in it."""
+    found: dict[Path, list[Path]] = {stem: [] for stem in stems}
+    for folder in {stem.parent for stem in found}:
+        by_name = {os.path.normcase(stem.name): files for stem, files in found.items() if stem.parent == folder}
+        with suppress(OSError):  # no folder, no crops
+            for name in os.listdir(folder):
+                owner, mark, ending = name.rpartition(".face_")
+                if mark and (owner := os.path.normcase(owner)) in by_name and re.fullmatch(r"\d+\.(mp4|jpg)", ending):
+                    by_name[owner].append(folder / name)
+    return {stem: sorted(files) for stem, files in found.items()}
 
 
 @dataclass(slots=True)

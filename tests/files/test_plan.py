@@ -70,7 +70,7 @@ def test_a_moved_folder_is_still_finished():
     complete(*plan("x/a.mp4"))
     os.rename("x", "y")
     [job] = plan("y/a.mp4")
-    assert job.csv.name == "a.csv" and receipts.is_finished(job)
+    assert job.csv.name == "a.csv" and not receipts.unfinished([job])
 
 
 @pytest.mark.parametrize(
@@ -87,17 +87,17 @@ def test_a_moved_folder_is_still_finished():
 )
 def test_any_change_undoes_finished(change):
     job = complete(*plan("a.mp4"))
-    assert receipts.is_finished(job)
+    assert not receipts.unfinished([job])
     change(job)
-    assert not receipts.is_finished(job)
+    assert receipts.unfinished([job])
 
 
 def test_other_settings_or_more_outputs_are_not_finished():
     job = complete(*plan("a.mp4"))
-    assert not receipts.is_finished(replace(job, settings=replace(job.settings, end=1.0)))
+    assert receipts.unfinished([replace(job, settings=replace(job.settings, end=1.0))])
     for change in ({"columns": ("pose",)}, {"tracker": {"model": "model.npz", "cascade": False}}):
-        assert not receipts.is_finished(replace(job, settings=replace(job.settings, **change)))
-    assert not receipts.is_finished(replace(job, video=Path("out/a.overlay.mp4")))
+        assert receipts.unfinished([replace(job, settings=replace(job.settings, **change))])
+    assert receipts.unfinished([replace(job, video=Path("out/a.overlay.mp4"))])
 
 
 def test_a_receipt_without_stamps_vouches_for_unchanged_outputs_only():

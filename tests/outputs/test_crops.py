@@ -82,3 +82,18 @@ def test_a_stopped_run_keeps_the_earlier_crops_and_a_second_run_is_refused(tmp_p
             CropsWriter(tmp_path / "a")
         raise KeyboardInterrupt
     assert [len(frames_in(tmp_path / f"a.face_{name}.mp4")) for name in ("0", "1", "0.partial")] == [5, 5, 2]
+
+
+def test_each_name_has_only_its_own_crops(tmp_path):
+    for name in (
+        "a.face_0.mp4",
+        "a.face_10.jpg",
+        "a.face_1.face_2.jpg",
+        "a.face_x.mp4",
+        "a.face_0.mp4.old",
+        "ab.face_0.jpg",
+    ):
+        (tmp_path / name).touch()
+    found = crops.crop_files_of(tmp_path / name for name in ("a", "a.face_1", "b", "missing/a"))
+    names = [[file.name for file in files] for files in found.values()]
+    assert names == [["a.face_0.mp4", "a.face_10.jpg"], ["a.face_1.face_2.jpg"], [], []]
