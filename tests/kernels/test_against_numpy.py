@@ -171,7 +171,7 @@ def test_network(rng):
 
 @given(generators)
 def test_spotting(rng):
-    features, weights = floats(rng, 9, 13, 8), floats(rng, 4, 6, 8)
+    features, weights = floats(rng, 9, int(rng.integers(6, 30)), 8), floats(rng, 4, 6, 8)
     windows = np.lib.stride_tricks.sliding_window_view(features, weights.shape)[:, :, 0]
     scores = spotting.correlate_sparsely(features, weights, -1e9)
     close(scores, np.tensordot(windows, weights, 3), 1e-3)
