@@ -53,8 +53,3 @@ def mesh_weights(points: Floats, vertices: Shape, triangles: Triangles) -> Float
     matrix = np.zeros((len(points), len(vertices)), np.float32)
     np.put_along_axis(matrix, triangles[owner], weights, axis=1)
     return matrix
-
-
-def pixel_grid(height: int, width: int) -> Floats:
-    """The (x, y) of every pixel of an image, row by row."""
-    return np.indices((height, width), np.float32)[::-1].reshape(2, -1).T

@@ -60,7 +60,12 @@ def bent(image: Image, shape: Shape, rng: Random) -> tuple[Image, Shape]:
 
 
 def mirrored(image: Image, shape: Shape, twins: Sequence[int]) -> tuple[Image, Shape]:
-    return cv2.flip(image, 1), shape[list(twins)] * (-1, 1) + (image.shape[1] - 1, 0)
+    return cv2.flip(image, 1), flipped(shape[list(twins)], image.shape[1])
+
+
+def flipped(points: Shape, width: int) -> Shape:
+    """Where the points lie in the mirror image of a picture this wide."""
+    return points * (-1, 1) + (width - 1, 0)
 
 
 def varied(image: Image, shape: Shape, twins: Sequence[int], rng: Random) -> tuple[Image, Shape]:

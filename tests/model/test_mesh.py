@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from grids import pixel_grid
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aamtrack import AamtrackError
-from aamtrack.geometry.mesh import covers, mesh_weights, pixel_grid, triangulate
+from aamtrack.geometry.mesh import covers, mesh_weights, triangulate
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -3,13 +3,14 @@ import dataclasses
 import cv2
 import numpy as np
 import pytest
+from grids import pixel_grid
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 from synthetic_faces import posed_face
 
 from aamtrack import AamtrackError, load_model, track
-from aamtrack.geometry.mesh import covers, mesh_weights, pixel_grid, triangulate
+from aamtrack.geometry.mesh import covers, mesh_weights, triangulate
 from aamtrack.kernels.synthesis import add_rows, dot_rows
 from aamtrack.measures import Memory
 from aamtrack.model.adaptive_texture import redraw_person

@@ -2,13 +2,13 @@ import dataclasses
 
 import numpy as np
 import pytest
+from grids import pixel_grid
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from synthetic_faces import LENS, posed_face, reading_of
 
 from aamtrack import AamtrackError, Face
-from aamtrack.geometry.mesh import pixel_grid
 from aamtrack.geometry.scheme import Scheme
 from aamtrack.kernels.drawing import draw_segments
 from aamtrack.outputs.insets import place_insets

@@ -148,7 +148,7 @@ class _Reader:
                 shape, five = self._mesh_map(row["mesh"]), row["boxes"][0, 4:14].reshape(5, 2)
                 if np.linalg.norm(shape[[30, 48, 54]] - five[2:], axis=1).mean() < _APART * size(shape):
                     person = {"lfw": Path(row["path"]).parent, "cfp": Path(row["path"]).parent.parent}.get(name)
-                    yield self._item(name, row, shape, yaw, source=person.name if person else None)
+                    yield self._item(name, row, shape, yaw, source=person.name if person else None, is_mapped=True)
 
     def _item(
         self,
@@ -161,12 +161,13 @@ class _Reader:
         image: Image | None = None,
         weights: Floats | None = None,
         visible: Floats | None = None,
+        is_mapped: bool = False,  # whether `shape` is the teacher's own
     ) -> Item:
         pixels = cv2.imread(str(self.data / row["path"]), cv2.IMREAD_GRAYSCALE) if image is None else image
         sample = crop_sample(name, np.asarray(pixels), shape, margin=0.6, diagonal=255 if name == "train" else 190)
         taught = None
         if self._agrees(row, shape):
-            points = (self._mesh_map(row["mesh"]), row["mesh"][IRISES, :2])
+            points = (shape if is_mapped else self._mesh_map(row["mesh"]), row["mesh"][IRISES, :2])
             mapped, irises = ((part - sample.origin) / sample.scale for part in points)
             taught = Taught(mapped, irises, row["gaze"].copy(), row["blendshapes"].copy())
         weights = np.ones(_POINTS) if weights is None else weights

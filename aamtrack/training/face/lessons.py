@@ -11,6 +11,7 @@ from aamtrack.geometry.shape import size
 from aamtrack.model.blendshapes import TWINS
 from aamtrack.stages.descent import NetworkDescent
 from aamtrack.stages.view import View
+from aamtrack.training.augment import flipped
 from aamtrack.training.face.corpus import Item, Taught
 from aamtrack.training.face.degrade import add_glasses, film, relight
 from aamtrack.training.face.faces import Spread, perturb
@@ -62,5 +63,5 @@ def lessons(
 
 
 def _mirrored(taught: Taught, width: int) -> Taught:
-    shape, irises = (points * [-1, 1] + [width - 1, 0] for points in (taught.shape[MIRRORED], taught.irises[::-1]))
+    shape, irises = flipped(taught.shape[MIRRORED], width), flipped(taught.irises[::-1], width)
     return Taught(shape, irises, taught.gaze * [-1, 1, 1], taught.blendshapes[TWINS])

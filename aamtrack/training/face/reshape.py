@@ -11,13 +11,14 @@ from aamtrack.geometry.warp import grid
 from aamtrack.kernels.geometry import similarity
 from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.sampling import sample
+from aamtrack.training.augment import mirrored
 
 NODE = 8  # pixels between the nodes of a warp's grid
 _NOSE_TIP = 30
 
 
 def mirror(image: Image, shape: Shape) -> tuple[Image, Shape]:
-    return cv2.flip(image, 1), FACE68.mirrored(shape) + np.array([image.shape[1] - 1, 0])
+    return mirrored(image, shape, FACE68.mirror)
 
 
 def close_eyes(image: Image, shape: Shape, closure: float) -> tuple[Image, Shape]:
