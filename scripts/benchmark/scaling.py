@@ -16,7 +16,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image
 from run import AAMTRACK
 
 from aamtrack.outputs.video_writer import VideoWriter
@@ -32,7 +31,7 @@ CALLS = """import aamtrack, pickle, sys
 frame = next(aamtrack.track(sys.argv[1]))
 face = frame.faces[0]
 for _ in range(int(sys.argv[2])): """
-OBJECTS = {"hands": "hands", "wings": "formats/tps", "mouse": "mouse/labeled-data"}
+OBJECTS = {"hands": ("hands", 40), "wings": ("formats/tps", 58), "mouse": ("mouse/labeled-data", 116)}  # and images
 
 
 def measure(command):
@@ -95,9 +94,8 @@ class Cases:
 
     def pages(self, times):
         def make(path):
-            images = [Image.fromarray(picture.grey) for picture in islice(VideoFile(self.webcam), 100)]
-            first, *others = islice(cycle(images + images[::-1]), 100 * times)
-            first.save(path, save_all=True, append_images=others)
+            images = [cv2.resize(picture.grey, (320, 240)) for picture in islice(VideoFile(self.webcam), 100)]
+            cv2.imwritemulti(str(path), list(islice(cycle(images + images[::-1]), 100 * times)))
 
         return self.tracking(self.made(f"pages_{times}.tif", make))
 
@@ -144,20 +142,22 @@ class Cases:
     def plot(self, times):
         return [*AAMTRACK, "plot", self.table(10800 * times), "-o", self.work / "plot.png"]
 
+    def labelled(self, times, name):
+        return self.copies(self.data / OBJECTS[name][0], times, name)
+
     def train(self, times, name):
-        folder = self.copies(self.data / OBJECTS[name], times, name)
-        return [*AAMTRACK, "train", folder, "-o", self.work / f"{name}_{times}.npz"]
+        return [*AAMTRACK, "train", self.labelled(times, name), "-o", self.work / f"{name}_{times}.npz"]
 
     def model(self, name):
         return self.made(f"{name}_1.npz", lambda _: measure(self.train(1, name)))
 
     def evaluate(self, times, name):
-        return [*AAMTRACK, "evaluate", self.model(name), self.copies(self.data / OBJECTS[name], times, name), "--json"]
+        return [*AAMTRACK, "evaluate", self.model(name), self.labelled(times, name), "--json"]
 
     def fit_object(self, times, name):
         def make(folder):
             folder.mkdir()
-            for photo in sorted((self.data / OBJECTS[name]).rglob("*.jpg"))[:10]:
+            for photo in sorted((self.data / OBJECTS[name][0]).rglob("*.jpg"))[:10]:
                 image = cv2.resize(cv2.imread(str(photo)), None, fx=np.sqrt(times), fy=np.sqrt(times))
                 cv2.imwrite(str(folder / photo.name), image)
 
@@ -181,7 +181,7 @@ def rows(work, every_object):
     yield "`track --crops`", "300 frames", "track", *crops
     yield "`track`, a crowd in 1080p", "10 frames", "crowd"
     yield "`track`, three new people each half second", "30 people", "people"
-    yield "`track`, a TIFF", "100 pages", "pages"
+    yield "`track`, a compressed TIFF", "100 pages", "pages"
     yield "`track --resume`, all finished", "30 videos", "resume"
     yield "`fit`, HEIC of 12 megapixels", "1 photo", "heic"
     yield "`live --vmc`", "1 second", "vmc"
@@ -193,11 +193,12 @@ def rows(work, every_object):
     yield "`summarize`, files of 30 s", "20 files", "summarize"
     yield "`plot`", "6 minutes", "plot"
     yield "`inspect`", "3 modes", "inspect"
-    for name, images in [("mouse", 116), ("hands", 40), ("wings", 58)][: 3 if every_object else 1]:
-        yield f"`train`, {name}", f"{images} images", "train", name
-        if every_object:
+    for name, (_, images) in OBJECTS.items():
+        if every_object or name == "wings":
+            yield f"`train`, {name}", f"{images} images", "train", name
             yield f"`evaluate`, {name}", f"{images} images", "evaluate", name
-        yield f"`fit --model`, 10 photos of {name}", "their own pixels", "fit_object", name
+        if every_object or name != "hands":
+            yield f"`fit --model`, 10 photos of {name}", "their own pixels", "fit_object", name
     yield "`track --model`, mouse", "200 frames", "track_mouse"
 
 
