@@ -23,21 +23,21 @@ def check_size(name: object, width: int, height: int, most: int = MAX_FRAME_PIXE
         raise AamtrackError(f"{name}: {width}x{height} is too large: the limit is {limit}")
 
 
-def checked_image(image: object) -> Image:
+def checked_image(image: object, name: str = "the image", most: int = MAX_PHOTO_PIXELS) -> Image:
     """Return `image` as grey or BGR pixels, or say what is wrong with it."""
     if not isinstance(image, np.ndarray):
         raise AamtrackError(f"the image must be a NumPy array, not {type(image).__name__}")
-    if image.dtype != np.uint8:
+    if image.dtype.char != "B":
         raise AamtrackError(f"the image must be uint8 (0 to 255), not {image.dtype}")
-    if image.ndim == 3 and image.shape[2] == 1:
-        image = image[:, :, 0]
-    if image.ndim != 2 and image.shape[2:] != (3,):
-        raise AamtrackError(f"the image must be grey (height, width) or BGR (height, width, 3), not {image.shape}")
-    if not (0 < image.shape[0] <= MAX_SIDE and 0 < image.shape[1] <= MAX_SIDE):
-        raise AamtrackError(f"the image must have 1 to {MAX_SIDE} pixels a side, not {image.shape[:2]}")
-    check_size("the image", image.shape[1], image.shape[0], MAX_PHOTO_PIXELS)
+    shape = image.shape
+    if len(shape) < 2 or shape[2:] not in ((), (3,), (1,)):
+        raise AamtrackError(f"the image must be grey (height, width) or BGR (height, width, 3), not {shape}")
+    if not (0 < shape[0] <= MAX_SIDE and 0 < shape[1] <= MAX_SIDE):
+        raise AamtrackError(f"the image must have 1 to {MAX_SIDE} pixels a side, not {shape[:2]}")
+    check_size(name, shape[1], shape[0], most)
+    pixels = image[:, :, 0] if shape[2:] == (1,) else image
     # A view such as rgb[:, :, ::-1] is copied once here, or else for every crop.
-    return image if image.ndim == 2 or image.strides[1:] == (3, 1) else np.ascontiguousarray(image)
+    return pixels if pixels.strides[1:] in ((1,), (3, 1)) else pixels.copy()
 
 
 def aligned(array: Floats, dtype: np.dtype[Any]) -> Floats:

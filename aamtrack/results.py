@@ -52,7 +52,7 @@ class _Visibility:
         return face._visibility if face else face  # type: ignore[return-value]  # the class gives the default, None
 
     def __set__(self, face: "Face", fitted: Floats | None) -> None:
-        face.__dict__["_fitted_visibility"] = None if fitted is None else np.array(fitted, float)
+        face.__dict__["_fitted_visibility"] = None if fitted is None else np.asarray(fitted, float)
 
 
 @dataclass(eq=False, repr=False)
@@ -75,7 +75,7 @@ class Face:
     _person: Memory | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        landmarks = np.array(self.landmarks, float, order="C")
+        landmarks = np.asarray(self.landmarks, float).copy()
         self._seen = Observation(landmarks, self._fitted_visibility, self.reading, self.timestamp, self.intrinsics)
         if isinstance(self.memory, Memory):
             self._person, self.memory = self.memory, self.memory.add(self._seen)

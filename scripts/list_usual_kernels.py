@@ -47,7 +47,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cv2.imwrite(str(folder / "a.jpg"), next(iter(VideoFile(clip))).bgr)
-        track = called("track", clip, "--csv", folder / "a.csv")
+        track = called("track", clip, "--csv", folder / "a.csv", "--columns", "all")
         uses = {
             "track": track,
             "fit": called("fit", folder / "a.jpg", "--csv", folder / "a.csv"),

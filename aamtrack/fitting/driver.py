@@ -91,8 +91,8 @@ class Driver:
         """The estimate is in the view's reference frame or, without a view, in the image."""
         first, mirror = (view, estimate.shape), self.model.scheme.mirrored
         try:
-            for stage, when, crop, mirrored, share in steps:
-                if when is not None and not when(state):
+            for stage, changes, crop, mirrored, share, effort in steps:
+                if state.change not in changes or state.effort < effort:
                     continue
                 if crop or view is None:
                     before = estimate.shape if view is None else view.to_image(estimate.shape)

@@ -1,8 +1,7 @@
 """Which stages run, in what order: on a photo, on a track's first frame, and on a tracked frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from aamtrack.geometry.face68 import turn_of
@@ -13,7 +12,7 @@ from aamtrack.stages.descent import NetworkDescent
 from aamtrack.stages.lids import Eyelids
 from aamtrack.stages.lucas_kanade import LucasKanade
 from aamtrack.stages.multi_start import MultiStart
-from aamtrack.stages.protocol import Change, Effort, FitState, Stage
+from aamtrack.stages.protocol import Change, Effort, Stage
 from aamtrack.stages.search import Search
 from aamtrack.stages.template import AdaptiveTemplate
 
@@ -28,10 +27,11 @@ _ROUGH_MODES, _LOOSE_PRIOR = 12, 20.0
 
 class Step(NamedTuple):
     stage: Stage
-    when: Callable[[FitState], bool] | None = None
+    changes: Collection[Change] = tuple(Change)  # on which it runs
     crop: bool = True  # False reuses the last step's view
     mirrored: bool = False  # on the mirror image
     share: float = 1.0  # of the stage's move. Shares of 1, 1/2, 1/3 ... average the stages' answers
+    effort: Effort = Effort.LEAST  # the least at which it runs
 
 
 class Attempt(NamedTuple):
@@ -55,26 +55,12 @@ class Schedules(NamedTuple):
     tracked: Schedule
 
 
-def _not_least(state: FitState) -> bool:
-    return state.effort > Effort.LEAST
-
-
-def _full(state: FitState) -> bool:
-    return state.effort is Effort.FULL
-
-
-def _on(*changes: Change) -> Callable[[FitState], bool]:
-    return partial(_is_one_of, changes)
-
-
-def _is_one_of(changes: tuple[Change, ...], state: FitState) -> bool:
-    return state.change in changes
-
-
 def plain_schedules(model: Model, solvers: Sequence[Search]) -> Schedules:
     """Each scale, coarse to fine. A photo's fit is left unrated."""
-    scales = [*(Step(solver, _not_least) for solver in solvers[:-1]), Step(solvers[-1])]
-    rough = [Step(MultiStart(solvers[0], model.shape), scales[0].when), *scales[1:]] if model.detector else scales
+    scales = [*(Step(solver, effort=Effort.QUICK) for solver in solvers[:-1]), Step(solvers[-1])]
+    rough = (
+        [Step(MultiStart(solvers[0], model.shape), effort=scales[0].effort), *scales[1:]] if model.detector else scales
+    )
     first, tracked = ([Attempt([*steps, Step(Confidence(model))])] for steps in (rough, scales))
     return Schedules(Schedule("photo", [Attempt(rough)]), Schedule("first", first), Schedule("tracked", tracked))
 
@@ -97,11 +83,11 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         photo = [
             Step(coarse),
             Step(coarse, mirrored=both),
-            Step(coarse, _full),
+            Step(coarse, effort=Effort.FULL),
             Step(middle),
             Step(middle, mirrored=both),
             Step(fine, share=1 / 2),
-            Step(fine, _full, mirrored=both, share=1 / 3),
+            Step(fine, mirrored=both, share=1 / 3, effort=Effort.FULL),
             Step(anchored(-1, _PHOTO_PRIOR, iterations=1)),
         ]
     else:
@@ -118,10 +104,10 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
     carry = Carry(own, model.scheme)
     follow = [
         Step(carry),
-        Step(near, _on(Change.SHAPE, Change.WHOLE), crop=False),
-        Step(lids[0].stage if lids else near, _on(Change.LIDS), crop=False),
-        Step(RenewChanged(carry), _on(Change.LIDS, Change.SHAPE), crop=False),
-        Step(confidence, _on(Change.WHOLE), crop=False),
+        Step(near, [Change.SHAPE, Change.WHOLE], crop=False),
+        Step(lids[0].stage if lids else near, [Change.LIDS], crop=False),
+        Step(RenewChanged(carry), [Change.LIDS, Change.SHAPE], crop=False),
+        Step(confidence, [Change.WHOLE], crop=False),
     ]
     photo = [*photo, Step(confidence)]
     return Schedules(

@@ -4,9 +4,9 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.network import BLOCK
-from aamtrack.kernels.simd import larger, load
-from aamtrack.kernels.simd_int import add_pairs, as_floats, no_sums, store_int16
+from aamtrack.kernels.network import BLOCK, add_products
+from aamtrack.kernels.simd import cast, larger, load
+from aamtrack.kernels.simd_int import add_pairs, no_sums, store_int16
 
 ONE = 512  # the int16 that stands for 1
 _AT_ONCE = 6  # places: their sums fill the registers of AVX2
@@ -40,22 +40,29 @@ def convolve(maps: Floats, side: int, stride: int, weights: Floats, lines: Float
                 starts[places] = ((i * height + row * stride) * width + column * stride) * channels
                 places += 1
     result = np.empty((len(starts), outputs), np.int16)
+    alone = places % _AT_ONCE if places % _AT_ONCE <= _AT_ONCE // 2 else 0  # the last few places go one by one
     for block in range(len(lines)):
         scale, bias = load(lines, 2 * block * BLOCK, 16), load(lines, (2 * block + 1) * BLOCK, 16)
-        for place in range(0, places, _AT_ONCE):
+        for place in range(0, places - alone, _AT_ONCE):
             s, t, u = starts[place], starts[place + 1], starts[place + 2]
             v, w, x = starts[place + 3], starts[place + 4], starts[place + 5]
             a = b = c = d = e = f = no_sums()
             at = block * side * side * channels * BLOCK
             for row in range(side):
                 for pair in range(side * channels // 2):
-                    i = row * width * channels + 2 * pair
-                    a, b = add_pairs(a, weights, at, maps, s + i), add_pairs(b, weights, at, maps, t + i)
-                    c, d = add_pairs(c, weights, at, maps, u + i), add_pairs(d, weights, at, maps, v + i)
-                    e, f = add_pairs(e, weights, at, maps, w + i), add_pairs(f, weights, at, maps, x + i)
+                    i, both = row * width * channels + 2 * pair, load(weights, at, 32, np.int16)
+                    a, b = add_pairs(a, both, maps, s + i), add_pairs(b, both, maps, t + i)
+                    c, d = add_pairs(c, both, maps, u + i), add_pairs(d, both, maps, v + i)
+                    e, f = add_pairs(e, both, maps, w + i), add_pairs(f, both, maps, x + i)
                     at += 2 * BLOCK
             for i, sums in enumerate((a, b, c, d, e, f)):
                 store_int16(
-                    result, (place + i) * outputs + block * BLOCK, larger(as_floats(sums) * scale + bias, floor)
+                    result, (place + i) * outputs + block * BLOCK, larger(cast(sums, np.float32) * scale + bias, floor)
                 )
+        for place in range(places - alone, places):
+            sums, length = no_sums(), side * channels
+            for row in range(side):
+                at, start = (block * side + row) * length * BLOCK, starts[place] + row * width * channels
+                sums = add_products(sums, weights, at, maps, start, length)
+            store_int16(result, place * outputs + block * BLOCK, larger(cast(sums, np.float32) * scale + bias, floor))
     return result[:places].reshape(count, rows, columns, outputs)

@@ -1,17 +1,23 @@
 """Cutting a small upright grey crop out of a frame, at a cost that ignores the frame's size."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from aamtrack.arrays import Floats, Image
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.simd import load, store
+from aamtrack.kernels.simd import cast, every, join, load, prefetch, smaller, store
+from aamtrack.kernels.simd_gather import gather_bytes, gather_pairs, load_triples
+from aamtrack.kernels.simd_int import dot_halves
 
-BLUE, GREEN, RED = np.float32(0.114), np.float32(0.587), np.float32(0.299)
+FINE = 128  # `shrink` gives greys in steps of 1 / FINE
+_WHOLE = 16384  # the weight that stands for 1
+_BLUE_AND_RED, _GREEN = 1868 + (4899 << 16), 9617  # BT.601's weights
 _ALIASING = 1.6  # the most that bilinear sampling may shrink by without a box filter before it
-_SPARSE = 3  # with blocks larger than this, converting only the pixels used beats converting whole rows
 _LARGEST_TURN, _LARGEST_SHIFT, _WIDEST = 1e6, 1e9, 100.0
+_AHEAD = 3  # rows of blocks: how early their pixels are fetched
+_LANES = np.arange(8, dtype=np.float32)
 
 
 def crop(image: Image, turn: complex, shift: complex, width: int, height: int, pixel_aspect: float = 1.0) -> Floats:
@@ -19,7 +25,18 @@ def crop(image: Image, turn: complex, shift: complex, width: int, height: int, p
 
     The frame's edge is repeated beyond it. The crop is black if the map is too large to be exact, or not finite.
     """
-    return _crop(*_rows(image), complex(turn), complex(shift), width, height, float(pixel_aspect))
+    return _crop(*as_rows(image), complex(turn), complex(shift), width, height, float(pixel_aspect))
+
+
+def as_rows(image: Image) -> tuple[Image, int]:
+    """The frame as rows of at least four bytes that lie side by side, and the bytes in a pixel."""
+    if image.shape[1] < 4:
+        image = image.take(range(4), axis=1, mode="clip")
+    rows = image.reshape(len(image), -1)
+    if rows.strides[1] != 1:
+        rows = rows.copy()
+    rows.setflags(write=False)  # one compiled version serves writable and read-only frames
+    return rows, 1 if image.ndim == 2 else 3
 
 
 @kernel
@@ -42,89 +59,101 @@ def _crop(
     return warp(blocks, xx / step, xy / step, x, yx / step, yy / step, y, width, height)
 
 
-def _rows(image: Image) -> tuple[Image, int]:
-    """The frame as rows of bytes, and the bytes in a pixel."""
-    rows = image.reshape(len(image), -1)
-    rows.setflags(write=False)  # one compiled version serves writable and read-only frames
-    return rows, 1 if image.ndim == 2 else 3
-
-
 @kernel
 def shrink(frame: Image, channels: int, left: int, top: int, columns: int, rows: int, step: int) -> Floats:
-    """The grey of each block: the mean of its four pixels at a quarter and three quarters of its side."""
+    """The grey of each block: the mean of its four pixels at a quarter and three quarters of its side.
+
+    An int32 holds a block's grey in its low half, and that of the block below in its high half, so that one read gives
+    the four of a bilinear sample. Rows are padded to a multiple of 8.
+    """
     height, width = frame.shape[0], frame.shape[1] // channels
-    near, far = step // 4, 3 * step // 4
-    first = min(max(left * step, 0), width - 1)
-    span = min(max((left + columns) * step, 1), width) - first
-    xs = np.empty((columns, 2), np.uint32)
-    for column in range(columns):
-        xs[column, 0] = min(max((left + column) * step + near, 0), width - 1) - first
-        xs[column, 1] = min(max((left + column) * step + far, 0), width - 1) - first
-    blocks, line = np.empty((rows, columns), np.float32), np.empty(span, np.float32)
-    for row in range(rows):
-        upper = frame[min(max((top + row) * step + near, 0), height - 1), first * channels :]
-        lower = frame[min(max((top + row) * step + far, 0), height - 1), first * channels :]
-        if step > _SPARSE:
-            for column in range(columns):
-                for x in (xs[column, 0], xs[column, 1]):
-                    line[x] = _grey(upper, lower, x, channels)
-        elif channels == 1:  # with the channels known, these loops vectorise
-            for x in range(span):
-                line[x] = _grey(upper, lower, x, 1)
-        else:
-            for x in range(span):
-                line[x] = _grey(upper, lower, x, 3)
-        if step == 1:  # the usual cases, in forms that vectorise
-            start = min(max(-left, 0), columns)
-            inside = blocks[row, start : start + span]
-            for x in range(len(inside)):
-                inside[x] = line[x] * np.float32(0.5)
-            blocks[row, :start], blocks[row, start + span :] = line[0] / 2, line[span - 1] / 2
-        elif step == 2 and span == 2 * columns:
-            for column in range(columns):
-                blocks[row, column] = (line[2 * column] + line[2 * column + 1]) * np.float32(0.25)
-        else:
-            for column in range(columns):
-                blocks[row, column] = (line[xs[column, 0]] + line[xs[column, 1]]) * np.float32(0.25)
+    near, far, pitch = step // 4, 3 * step // 4, (columns + 7) // 8 * 8
+    # A pixel is read as four bytes from within its row, and shifted into place.
+    starts, shifts = np.empty(2 * pitch, np.int32), np.empty(2 * pitch, np.int32)
+    for i in range(2 * pitch):
+        x = channels * min(max((left + i % pitch) * step + (near if i < pitch else far), 0), width - 1)
+        starts[i], shifts[i] = min(x, frame.shape[1] - 4), 8 * max(x + 4 - frame.shape[1], 0)
+    # Between these columns, small blocks lie wholly inside the frame, and their pixels are read side by side.
+    first = min((max(-left, 0) + 7) // 8 * 8, pitch)
+    end = max(min((width // step - left) // 8 * 8, pitch), first) if step <= 2 else first
+    blocks, above, sums = np.empty((rows, pitch), np.int32), np.zeros(pitch, np.int32), np.empty(pitch, np.int32)
+    for row in range(rows + 1):
+        upper = min(max((top + row) * step + near, 0), height - 1) * frame.strides[0]
+        lower = min(max((top + row) * step + far, 0), height - 1) * frame.strides[0]
+        for at in range(starts[0], starts[-1] + 64, max(64, channels * step // 2)):
+            prefetch(frame, upper + at + _AHEAD * step * frame.strides[0])
+            prefetch(frame, lower + at + _AHEAD * step * frame.strides[0])
+        for start, stop in ((0, first), (end, pitch)):
+            for column in range(start, stop, 8):
+                nearer = _scattered(frame, upper, lower, starts, shifts, column, channels)
+                store(sums, column, nearer + _scattered(frame, upper, lower, starts, shifts, pitch + column, channels))
+        upper, lower = upper + left * step * channels, lower + left * step * channels
+        for column in range(first, end if step == 1 else 0, 8):
+            store(sums, column, _adjacent(frame, upper + column * channels, upper + column * channels, channels) * 2)
+        for column in range(first, end if step == 2 else 0, 8):
+            at, after = 2 * column * channels, (2 * column + 8) * channels
+            both = join(
+                _adjacent(frame, upper + at, lower + at, channels),
+                _adjacent(frame, upper + after, lower + after, channels),
+            )
+            store(sums, column, every(both, 2, 0) + every(both, 2, 1))
+        for column in range(0, pitch, 8):
+            greys = load(sums, column, 8, np.int32) >> 9  # from 4 * _WHOLE to FINE
+            store(blocks, max(row - 1, 0) * pitch + column, load(above, column, 8, np.int32) + (greys << 16))
+            store(above, column, greys)
     return blocks
 
 
 @kernel
-def _grey(upper: Image, lower: Image, x: int, channels: int) -> np.float32:
-    """Pixel x of two rows, summed. Numba widens integers to 64 bits, so casts keep the vectors' lanes narrow."""
+def _adjacent(frame: Image, upper: int, lower: int, channels: int) -> Any:
+    """The greys of eight pixels in a row, summed over two rows, times _WHOLE."""
     if channels == 1:
-        return np.float32(np.int32(upper[x] + lower[x]))
-    blue, green = np.int32(upper[3 * x] + lower[3 * x]), np.int32(upper[3 * x + 1] + lower[3 * x + 1])
-    return (
-        BLUE * np.float32(blue)
-        + GREEN * np.float32(green)
-        + RED * np.float32(np.int32(upper[3 * x + 2] + lower[3 * x + 2]))
-    )
+        return (load(frame, upper, 8, np.int32) + load(frame, lower, 8, np.int32)) * _WHOLE
+    return _weighted(load_triples(frame, upper), load_triples(frame, lower))
+
+
+@kernel
+def _scattered(frame: Image, upper: int, lower: int, starts: Floats, shifts: Floats, at: int, channels: int) -> Any:
+    """The same, for any eight pixels."""
+    bits = load(shifts, at, 8, np.int32)
+    first, second = gather_bytes(frame, upper, starts, at) >> bits, gather_bytes(frame, lower, starts, at) >> bits
+    return ((first & 255) + (second & 255)) * _WHOLE if channels == 1 else _weighted(first, second)
+
+
+@kernel
+def _weighted(first: Any, second: Any) -> Any:
+    outer, green = (first & 0xFF00FF) + (second & 0xFF00FF), ((first >> 8) & 255) + ((second >> 8) & 255)
+    return dot_halves(outer, _BLUE_AND_RED) + green * _GREEN
 
 
 @kernel
 def warp(
-    grey: Floats, xx: float, xy: float, x0: float, yx: float, yy: float, y0: float, width: int, height: int
+    blocks: Floats, xx: float, xy: float, x0: float, yx: float, yy: float, y0: float, width: int, height: int
 ) -> Floats:
-    """Bilinear samples of `grey` under an affine map that stays inside it."""
-    out = np.empty((height, width), np.float32)
-    flat, pitch = grey.reshape(-1), np.uint32(grey.shape[1])
-    corners = np.empty(width, np.uint32)
-    across, down = np.empty(width, np.float32), np.empty(width, np.float32)
-    uppers, lowers = np.empty((width, 2), np.float32), np.empty((width, 2), np.float32)
+    """Bilinear samples of what `shrink` gives, under an affine map that stays inside it."""
+    out, pitch = np.empty(height * width + 8, np.float32), (width + 7) // 8 * 8
+    corners, weights, across = np.empty(pitch, np.int32), np.empty(pitch, np.int32), np.empty(pitch, np.float32)
     for row in range(height):
-        start_x, start_y = np.float32(xy * row + x0), np.float32(yy * row + y0)
-        for column in range(width):  # the scattered reads have a loop of their own, so that the others vectorise
-            x = start_x + np.float32(xx) * np.float32(np.int32(column))
-            y = start_y + np.float32(yx) * np.float32(np.int32(column))
-            whole_x, whole_y = np.int32(x), np.int32(y)
-            corners[column] = whole_y * pitch + whole_x
-            across[column], down[column] = x - np.float32(whole_x), y - np.float32(whole_y)
-        for column in range(width):
-            store(uppers, 2 * column, load(flat, corners[column], 2))
-            store(lowers, 2 * column, load(flat, corners[column] + pitch, 2))
-        for column in range(width):
-            upper = uppers[column, 0] + (uppers[column, 1] - uppers[column, 0]) * across[column]
-            lower = lowers[column, 0] + (lowers[column, 1] - lowers[column, 0]) * across[column]
-            out[row, column] = upper + (lower - upper) * down[column]
-    return out
+        start_x, start_y, columns = xy * row + x0, yy * row + y0, load(_LANES, 0, 8)
+        for column in range(0, width, 8):
+            x, y = smaller(columns, width - 1) * xx + start_x, smaller(columns, width - 1) * yx + start_y
+            whole_x, whole_y, columns = cast(x, np.int32), cast(y, np.int32), columns + 8
+            down = cast((y - cast(whole_y, np.float32)) * _WHOLE, np.int32)
+            store(corners, column, whole_y * blocks.shape[1] + whole_x)
+            store(across, column, x - cast(whole_x, np.float32))
+            store(weights, column, (down << 16) - down + _WHOLE)
+        for column in range(0, width, 8):
+            (first, second), halves = gather_pairs(blocks, corners, column), load(weights, column, 8, np.int32)
+            left, right = cast(dot_halves(first, halves), np.float32), cast(dot_halves(second, halves), np.float32)
+            store(out, row * width + column, (left + (right - left) * load(across, column, 8)) * (1 / FINE / _WHOLE))
+    return out[: height * width].reshape(height, width)
+
+
+@kernel
+def to_bytes(grey: Floats) -> Image:
+    """A crop of at least 32 pixels, rounded."""
+    pixels = np.empty(grey.shape, np.uint8)
+    for at in range(0, grey.size, 32):
+        at = min(at, grey.size - 32)
+        store(pixels, at, cast(load(grey, at, 32) + 0.5, np.int32))
+    return pixels

@@ -39,11 +39,16 @@ def combine(base: Floats, weights: Floats, basis: Floats) -> Floats:
 
 
 @kernel
-def split(appearance: Floats, rows: Floats, scales: Floats) -> tuple[Floats, Floats]:
-    """An appearance's weights on the orthonormal basis `rows` * `scales`, and what they leave unexplained."""
-    flat = appearance.reshape(-1)
-    weights = project(rows, flat) * scales
-    return weights, combine(flat, -weights * scales, rows).reshape(appearance.shape)
+def split(appearance: Floats, mean: Floats, rows: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """The weights of `appearance` - `mean` on the orthonormal basis `rows` * `scales`, and what they leave."""
+    difference, seen, usual = np.empty(mean.size, np.float32), appearance.reshape(-1), mean.reshape(-1)
+    for j in range(len(difference)):
+        difference[j] = seen[j] - usual[j]
+    weights, factors = project(rows, difference), np.empty(len(scales), np.float32)
+    for i in range(len(scales)):
+        weights[i] *= scales[i]
+        factors[i] = -weights[i] * scales[i]
+    return weights, combine(difference, factors, rows).reshape(mean.shape)
 
 
 @kernel

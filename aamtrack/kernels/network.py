@@ -1,67 +1,57 @@
 """A small regression network, with weights kept as bytes so that they stay in the cache."""
 
+from typing import Any
+
 import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.simd import larger, load, store, zeros
+from aamtrack.kernels.simd import cast, larger, load, store, zeros
+from aamtrack.kernels.simd_int import add_pairs, no_sums, store_int16
 
 BLOCK = 16  # outputs come in blocks of this many
-_UNROLL = 4  # a patch's values come in multiples of this many
 
 
 @kernel
-def run_layers(patches: Floats, extras: Floats, local: Floats, dense: Floats, widths: Floats, lines: Floats) -> Floats:
-    """Each layer gives inputs @ weights * scale + bias, rectified but for the last. `extras` join the local outputs.
+def run_layers(patches: Floats, extras: Floats, plan: Floats, weights: Floats, lines: Floats) -> Floats:
+    """Each layer gives inputs @ weights * scale + bias, rectified but for the last. `extras` join the first's outputs.
 
-    `local` is int8 (sites, blocks, values, BLOCK). `dense` is the other layers' int8 (inputs, outputs) in a row, and
-    `widths` their outputs. `lines` is (2, every layer's outputs): scale, bias.
+    A row of `plan` is a layer's groups, and the inputs and blocks of each. The first layer has a group for each patch.
+    `weights` is int8 (blocks, pairs of inputs, BLOCK, 2) in a row, and `lines` is (blocks, 2, BLOCK): scale, bias.
     """
-    sites, blocks, width, _ = local.shape
-    done = sites * blocks * BLOCK
-    values = np.empty(done + len(extras), np.float32)
-    for block in range(sites * blocks):
-        x = patches[block // blocks]
-        a = b = c = d = zeros(16)
-        for step in range(width // _UNROLL):
-            i = step * _UNROLL
-            at = (block * width + i) * BLOCK
-            a = a + load(local, at, 16) * x[i]
-            b = b + load(local, at + 16, 16) * x[i + 1]
-            c = c + load(local, at + 32, 16) * x[i + 2]
-            d = d + load(local, at + 48, 16) * x[i + 3]
-        store(values, block * BLOCK, a + b + c + d)
-    _finish(values, done, lines, 0, 0.0)
-    for i in range(len(extras)):
-        values[done + i] = extras[i]
-    for layer in range(len(widths)):
-        sums = _sparse_product(values, dense, widths[layer])
-        _finish(sums, len(sums), lines, done, 0.0 if layer < len(widths) - 1 else -np.inf)
-        values, dense, done = sums, dense[len(values) * len(sums) :], done + len(sums)
-    return values
+    values, count, at, line = patches.reshape(-1), patches.size, 0, 0
+    for layer in range(len(plan)):
+        groups, inputs, blocks = plan[layer, 0], plan[layer, 1], plan[layer, 2]
+        whole, unit = _quantised(values, count, inputs)
+        count, floor = groups * blocks * BLOCK, 0.0 if layer < len(plan) - 1 else -np.inf
+        values = np.empty(count + len(extras), np.float32)
+        for block in range(groups * blocks):
+            sums = cast(add_products(no_sums(), weights, at, whole, block // blocks * inputs, inputs), np.float32)
+            scale, bias = load(lines, line, 16) * unit, load(lines, line + BLOCK, 16)
+            store(values, block * BLOCK, larger(sums * scale + bias, floor))
+            at, line = at + inputs * BLOCK, line + 2 * BLOCK
+        for i in range(0 if layer else len(extras)):
+            values[count], count = extras[i], count + 1
+    return values[:count]
 
 
 @kernel
-def _finish(sums: Floats, count: int, lines: Floats, first: int, floor: float) -> None:
-    for i in range(0, count, BLOCK):
-        scale, bias = load(lines, first + i, 16), load(lines, lines.shape[1] + first + i, 16)
-        store(sums, i, larger(load(sums, i, 16) * scale + bias, floor))
-
-
-@kernel
-def _sparse_product(values: Floats, weights: Floats, width: int) -> Floats:
-    """values @ weights. Most rectified values are zero, and their rows are never read."""
-    rows, factors = np.zeros(len(values) + 4, np.int64), np.zeros(len(values) + 4, np.float32)
-    count = np.uint64(0)
-    for i in range(len(values)):
-        rows[count], factors[count] = i * width, values[i]
-        count += np.uint64(values[i] != 0)
-    sums = np.zeros(width, np.float32)
-    for k in range(0, np.int64(count), 4):
-        first, second, third, fourth = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
-        a, b, c, d = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
-        for i in range(0, width, BLOCK):
-            near = load(weights, first + i, 16) * a + load(weights, second + i, 16) * b
-            far = load(weights, third + i, 16) * c + load(weights, fourth + i, 16) * d
-            store(sums, i, load(sums, i, 16) + near + far)
+def add_products(sums: Any, weights: Floats, at: int, values: Floats, start: int, count: int) -> Any:
+    """`sums` plus `count` int16 values from `start` on, times a block of weights from `at` on."""
+    for i in range(0, count, 2):
+        sums = add_pairs(sums, load(weights, at + i * BLOCK, 32, np.int16), values, start + i)
     return sums
+
+
+@kernel
+def _quantised(values: Floats, count: int, inputs: int) -> tuple[Floats, float]:
+    """The first `count` values as int16, as finely as a sum of `inputs` products allows, and what 1 stands for."""
+    whole, lanes, highs = np.empty(count, np.int16), np.empty(8, np.float32), zeros(8) + 1e-12
+    for i in range(0, count, 8):
+        part = load(values, min(i, count - 8), 8)
+        highs = larger(larger(part, part * -1), highs)
+    store(lanes, 0, highs)
+    unit = lanes.max() / min(32767, 2**24 // inputs)
+    for i in range(0, count, 8):
+        store_int16(whole, min(i, count - 8), load(values, min(i, count - 8), 8) * (1 / unit) + 0.5)
+    return whole, unit

@@ -4,7 +4,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.simd import load, store
+from aamtrack.kernels.simd import cast, larger, load, smaller, store
 
 
 @kernel
@@ -15,20 +15,25 @@ def sample(features: Floats, stride: int, sites: Shape, offsets: Shape) -> Float
     The edge is repeated beyond it.
     """
     rows, columns, channels = features.shape
-    count, pitch = len(offsets), columns * channels
-    out = np.empty((len(sites), count * channels), np.float32)
-    flat = features.reshape(-1)
-    scale, centre = 1 / stride, (stride - 1) / 2
-    last_x, last_y = columns - 1.001, rows - 1.001
+    count, pitch, padded = len(offsets), columns * channels, (len(sites) + 7) // 8 * 8
+    places = np.zeros(2 * padded, np.float32)  # in cells: x, then y
     for site in range(len(sites)):
-        site_x, site_y = sites[site, 0] - centre, sites[site, 1] - centre
+        for axis in range(2):
+            places[axis * padded + site] = (sites[site, axis] - (stride - 1) / 2) * (1 / stride)
+    corners, fractions = np.empty(count * padded, np.uint32), np.empty(2 * count * padded, np.float32)
+    for cell in range(count):
+        for site in range(0, padded, 8):
+            x = smaller(larger(load(places, site, 8) + offsets[cell, 0] / stride, 0), columns - 1)  # NaN gives 0
+            y = smaller(larger(load(places, padded + site, 8) + offsets[cell, 1] / stride, 0), rows - 1)
+            column, row = smaller(cast(x, np.int32), columns - 2), smaller(cast(y, np.int32), rows - 2)
+            store(corners, cell * padded + site, row * columns + column)
+            store(fractions, cell * padded + site, x - cast(column, np.float32))
+            store(fractions, (count + cell) * padded + site, y - cast(row, np.float32))
+    out, flat = np.empty((len(sites), count * channels), np.float32), features.reshape(-1)
+    for site in range(len(sites)):
         for cell in range(count):
-            x, y = (site_x + offsets[cell, 0]) * scale, (site_y + offsets[cell, 1]) * scale
-            x, y = x if x > 0 else 0.0, y if y > 0 else 0.0  # in this form, so that NaN lands inside too
-            x, y = x if x < last_x else last_x, y if y < last_y else last_y
-            column, row = int(x), int(y)
-            across, down = np.float32(x - column), np.float32(y - row)
-            a = row * pitch + column * channels
+            at = np.uint64(cell * padded + site)
+            a, across, down = corners[at] * channels, fractions[at], fractions[at + np.uint64(count * padded)]
             b = a + pitch
             if channels == 8:
                 upper = load(flat, a, 8) + (load(flat, a + 8, 8) - load(flat, a, 8)) * across

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
+from aamtrack.kernels.contrast import plain_and_detail
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.crop import crop
 from aamtrack.networks.conv import ConvNetwork
@@ -14,7 +14,8 @@ from aamtrack.tags import stored_as
 SIDE = 54  # of the crop, in pixels
 _UNIT = 22  # crop pixels from the eyes to the mouth
 _EYE_LEVEL = 0.36  # of the crop's height
-_NEIGHBOURHOOD = (13, 13)  # over which light is evened out
+_MIDDLE = 12, SIDE - 8, 12  # the rows, and the margin at each side, that set the contrast
+_REACH = 6  # pixels over which light is evened out
 _FIVE = (range(36, 42), range(42, 48), [30], [48], [54])
 TO_FIVE = np.array([np.isin(range(68), points) / len(points) for points in _FIVE])  # eyes, nose tip, mouth corners
 
@@ -33,7 +34,7 @@ class Descriptor:
         return self.of_crop(aligned_crop(image, TO_FIVE @ shape, pixel_aspect))
 
     def of_crop(self, grey: Floats) -> Floats:
-        vector = self.network((normalised(grey)[None] * ONE).astype(np.int16)).ravel()
+        vector = self.network(normalised(grey, float(ONE))[None].astype(np.int16)).ravel()
         return vector / max(float(vector @ vector) ** 0.5, 1e-6)
 
 
@@ -56,13 +57,9 @@ def aligned_crop(image: Image, five: Shape, pixel_aspect: float = 1.0) -> Floats
     """The upright face, mirrored if need be so that it is turned to the right."""
     turn, centre, offset = alignment(five)
     grey = crop(image, turn, centre - turn * (SIDE - 1) / 2 * (1 + 1j), SIDE, SIDE, pixel_aspect)
-    return cv2.flip(grey, 1) if offset < 0 else grey
+    return grey[:, ::-1].copy() if offset < 0 else grey
 
 
-def normalised(grey: Floats) -> Floats:
-    """Two channels: the crop at the contrast of its middle, and its detail at an even contrast."""
-    mean, deviation = (value.item() for value in cv2.meanStdDev(grey[12:-8, 12:-12]))
-    plain = (grey - mean) * (1 / (deviation + 1))
-    detail = plain - cv2.blur(plain, _NEIGHBOURHOOD)
-    detail /= np.sqrt(cv2.blur(detail * detail, _NEIGHBOURHOOD) + 0.05)
-    return cv2.merge([plain.clip(-3, 3) * 0.5, detail])
+def normalised(grey: Floats, gain: float = 1.0) -> Floats:
+    """The network's two channels of a float32 crop."""
+    return plain_and_detail(grey, *_MIDDLE, _REACH, gain)

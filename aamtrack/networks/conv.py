@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from aamtrack.arrays import Floats, aligned
+from aamtrack.arrays import Floats
 from aamtrack.kernels.convolution import ONE, run_convolutions
 from aamtrack.kernels.network import BLOCK
-from aamtrack.networks.layers import Convolution
+from aamtrack.networks.layers import Convolution, packed
 from aamtrack.tags import stored_as
 
 
@@ -64,10 +64,6 @@ def pack(layers: Sequence[Convolution]) -> tuple[Floats, Floats, Floats]:
     """The plan, weights and lines of `run_convolutions`."""
     sizes = np.array([(step.layer.weights.size, step.layer.weights.shape[1]) for step in layers])
     plan = np.c_[[(step.side, step.stride) for step in layers], sizes[:, 1], sizes.cumsum(axis=0) - sizes]
-    pairs = np.concatenate([step.layer.weights.reshape(-1, 2, BLOCK) for step in layers]).swapaxes(1, 2)
-    lines = np.hstack([[step.layer.scales, ONE * step.layer.biases + 0.5] for step in layers])  # the half rounds
-    return (
-        np.ascontiguousarray(plan, np.int64),
-        aligned(pairs.ravel(), np.dtype(np.int16)),
-        np.ascontiguousarray(lines.reshape(2, -1, BLOCK).swapaxes(0, 1), np.float32),
-    )
+    weights, lines = packed([step.layer for step in layers], np.int16)
+    lines[:, 1] = ONE * lines[:, 1] + 0.5  # the half rounds
+    return np.ascontiguousarray(plan, np.int64), weights, lines

@@ -1,10 +1,11 @@
 """The stored layers of every network, with their weights rounded to bytes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from aamtrack.arrays import Floats
+from aamtrack.arrays import Floats, aligned
 from aamtrack.kernels.network import BLOCK
 from aamtrack.tags import stored_as
 
@@ -29,6 +30,14 @@ class Layer:
         """The (groups, inputs, outputs) weights."""
         groups, _, inputs, _ = self.weights.shape
         return self.weights.transpose(0, 2, 1, 3).reshape(groups, inputs, -1) * self.scales.reshape(groups, 1, -1)
+
+
+def packed(layers: Sequence[Layer], kind: type) -> tuple[Floats, Floats]:
+    """For the kernels: the weights as (blocks, pairs of inputs, BLOCK, 2) in a row, and (blocks, 2, BLOCK) lines."""
+    rows = np.concatenate([layer.weights.reshape(-1, 2, BLOCK) for layer in layers]).view(np.uint8)
+    pairs = rows[:, 0] + (rows[:, 1].astype("<u2") << 8)  # ten times as fast as swapping the axes
+    lines = np.hstack([[layer.scales, layer.biases] for layer in layers]).reshape(2, -1, BLOCK).swapaxes(0, 1)
+    return aligned(pairs.view(np.int8).ravel(), np.dtype(kind)), np.array(lines, np.float32, order="C")
 
 
 @stored_as("Convolution")

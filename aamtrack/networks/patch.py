@@ -8,7 +8,7 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.kernels.network import run_layers
-from aamtrack.networks.layers import Layer
+from aamtrack.networks.layers import Layer, packed
 from aamtrack.tags import stored_as
 
 
@@ -27,11 +27,8 @@ class PatchNetwork:
         return run_layers(patches, weights, *self.packed)
 
     @cached_property
-    def packed(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The layers as `run_layers` takes them."""
-        return (
-            self.local.weights,
-            np.concatenate([layer.weights[0].transpose(1, 0, 2).ravel() for layer in self.dense]),
-            np.array([len(layer.scales) for layer in self.dense]),
-            np.hstack([np.array([layer.scales, layer.biases]) for layer in (self.local, *self.dense)]),
-        )
+    def packed(self) -> tuple[Floats, Floats, Floats]:
+        """The plan, weights and lines of `run_layers`."""
+        layers = self.local, *self.dense
+        plan = np.array([layer.weights.shape for layer in layers], np.int64).take((0, 2, 1), axis=1)
+        return plan, *packed(layers, np.int8)

@@ -49,11 +49,11 @@ class RenewChanged:
 
     def __init__(self, carry: Carry) -> None:
         self.ref_frame, self.features, self._offsets = carry.ref_frame, carry.features, carry.offsets
-        self._changed = {Change.LIDS: carry.groups[:, None] < 2, Change.SHAPE: carry.groups[:, None] >= 2}
+        self._sites = {Change.LIDS: np.flatnonzero(carry.groups < 2), Change.SHAPE: np.flatnonzero(carry.groups >= 2)}
 
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
         assert state.key is not None
-        changed = self._changed[state.change]
-        shape, sites = np.where(changed, estimate.shape, state.carried), np.flatnonzero(changed)
-        state.key.patches[sites] = view.patches(shape[sites], self._offsets)
+        sites, shape = self._sites[state.change], state.carried.copy()
+        moved = estimate.shape.take(sites, 0)
+        shape[sites], state.key.patches[sites] = moved, view.patches(moved, self._offsets)
         return Estimate(shape, estimate.visibility, estimate.confidence)

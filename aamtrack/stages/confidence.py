@@ -1,7 +1,5 @@
 """The probability that a shape is within 8% of the object's size of the truth."""
 
-import math
-
 from aamtrack.errors import AamtrackError
 from aamtrack.model.aam import Model
 from aamtrack.model.confidence import ConfidenceModel, sigmoid
@@ -30,5 +28,6 @@ class Confidence:
             return Estimate(shape, None, rater.confidence(patches, view.grey, self._model.shape, shape))
         assert cascade is not None
         odds, (slope, intercept) = rater(patches, self._modes.nearest(shape)[1]), cascade.calibration
-        visibility = sigmoid(odds[1 : 1 + len(shape)]) if len(odds) > len(shape) else None
-        return Estimate(shape, visibility, 0.5 + 0.5 * math.tanh((slope * float(odds[0]) + intercept) / 2))
+        odds[0] = slope * odds.item(0) + intercept
+        chances = sigmoid(odds.astype(float))
+        return Estimate(shape, chances[1 : 1 + len(shape)] if len(odds) > len(shape) else None, chances.item(0))

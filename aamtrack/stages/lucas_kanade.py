@@ -61,7 +61,7 @@ class LucasKanade(LevelSearch):
             self.template.system = self.linearise(self.template.gradients)
 
     def linearise(self, gradients: Floats) -> System:
-        return System(gradients, self.motion, self.level.appearance.basis, self.precision)
+        return System(gradients, self.motion, self.level.appearance, self.precision)
 
     def gradients(self, view: View, shape: Shape, template: Template, weights: Floats) -> Floats:
         """(2, sites, values): the image's or the template's, as the direction and the rule have it."""
@@ -88,7 +88,7 @@ class LucasKanade(LevelSearch):
         warp, model = self.level.warp, self.level.appearance
         step, weights = self._no_step, None
         while True:
-            projection, residual = model.explain(view.appearance(warp, shape) - template.mean)
+            projection, residual = model.explain(view.appearance(warp, shape), template.mean)
             system = template.system or self.linearise(
                 self.gradients(view, shape, template, projection if weights is None else weights)
             )

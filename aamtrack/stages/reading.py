@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
+from aamtrack.kernels.crop import to_bytes
 from aamtrack.kernels.dsift import dsift
 from aamtrack.kernels.eyes import BLENDSHAPES, OUTPUTS, place_eyes, read_eyes
 from aamtrack.kernels.geometry import transform
@@ -33,7 +33,7 @@ class Reading:
 
     def __init__(self, reader: Reader, view: View, shape: Shape) -> None:
         """`shape` is in the image, with x in units of pixel height."""
-        self._reader, self._shape, self._bytes = reader, shape, cv2.convertScaleAbs(view.grey)
+        self._reader, self._shape, self._bytes = reader, shape, to_bytes(view.grey)
         self._turn, self._shift, self._aspect, self._stride = view.turn, view.shift, view.pixel_aspect, view.stride
 
     @property

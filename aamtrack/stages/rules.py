@@ -23,6 +23,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.linear import reduce_sites
+from aamtrack.model.appearance import AppearanceModel
 
 
 class System:
@@ -32,12 +33,12 @@ class System:
     basis last.
     """
 
-    def __init__(self, gradients: Floats, motion: Floats, basis: Floats, precision: Floats) -> None:
-        """`gradients` is (2, sites, values), `basis` is U', and `precision` is the prior's, (n,).
+    def __init__(self, gradients: Floats, motion: Floats, model: AppearanceModel, precision: Floats) -> None:
+        """`gradients` is (2, sites, values), U is the `model`'s basis, and `precision` is the prior's, (n,).
 
         `motion` is (sites * 2, n): how the sites move with the parameters.
         """
-        self.gradients, self.motion, self.basis = gradients, motion, basis
+        self.gradients, self.motion, self.model = gradients, motion, model
         blocks = reduce_sites(gradients.reshape(2, -1), gradients).reshape(2, -1, 2).transpose(1, 0, 2)
         weighted = (blocks @ motion.reshape(len(blocks), 2, -1)).reshape(motion.shape)
         self.hessian = motion.T @ weighted + np.diag(precision)  # J'J and the prior
@@ -45,7 +46,7 @@ class System:
     @cached_property
     def coupling(self) -> Floats:
         """U'J, (m, n)."""
-        return (reduce_sites(self.basis, self.gradients) @ self.motion).astype(float)
+        return (self.model.coupling(self.gradients) @ self.motion).astype(float)
 
     @cached_property
     def projected_inverse(self) -> Floats:
@@ -57,7 +58,7 @@ class System:
         """J'(I - U U'), (n, F): worth forming only for a system that serves many steps."""
         motion = self.motion.reshape(self.gradients.shape[1], 2, -1)
         jacobian = np.einsum("asv,san->nsv", self.gradients, motion).reshape(motion.shape[2], -1)
-        return np.ascontiguousarray(jacobian - self.coupling.T @ self.basis, np.float32)
+        return np.ascontiguousarray(jacobian - self.coupling.T @ self.model.basis, np.float32)
 
     def slope(self, residual: Floats) -> Floats:
         """J' residual, (n,)."""

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.shape import SIMILARITY, ShapeModel
 from aamtrack.kernels.geometry import distance
@@ -61,5 +63,6 @@ class LevelSearch(Search):
         return (view.appearance(self.level.warp, shape) - self.level.appearance.mean).reshape(-1)
 
     def measure(self, view: View, shape: Shape) -> tuple[Floats, float]:
-        weights, residual = self.level.appearance.explain(self.difference(view, shape))
-        return weights, float(residual @ residual)
+        model = self.level.appearance
+        weights, residual = model.explain(view.appearance(self.level.warp, shape), model.mean)
+        return weights, float(np.vdot(residual, residual))

@@ -54,7 +54,7 @@ class AdaptiveTemplate:
         return Estimate(shape, estimate.visibility, estimate.confidence)
 
     def _explain(self, view: View, shape: Shape, mean: Floats) -> tuple[Floats, Floats]:
-        return self._model.explain(view.appearance(self._warp, shape) - mean)
+        return self._model.explain(view.appearance(self._warp, shape), mean)
 
     def _relinearise(self, view: View, shape: Shape, template: Template) -> tuple[Floats, Floats]:
         """Bring the template's gradients toward this face's own, and linearise there. Returns a key frame's share."""

@@ -66,7 +66,8 @@ class Gallery:
     def __init__(self, model: Model) -> None:
         self._model, self._next_id = model, 0
         self._slots: list[Person] = []
-        self._vectors: Floats | None = None  # (CAPACITY, POSES, length): each slot's means, then zeros
+        self._vectors: Floats | None = None  # a row for each slot
+        self._changed: set[Person] = set()  # whose means are newer than `_vectors`
         self._remembered: OrderedDict[Person, None] = OrderedDict()
 
     def __len__(self) -> int:
@@ -78,22 +79,19 @@ class Gallery:
     def best(self, tracklet: Tracklet) -> tuple[Person | None, float]:
         """The person whom a tracklet most probably shows, and by how much the similarity exceeds what is needed."""
         means = tracklet.means.samples
-        if self._vectors is None or not means:
+        if not means or (known := self._known()) is None:
             return None, -math.inf
         vectors, weights = tracklet.means.vectors, np.array([mean.weight for mean in means])
-        similarities = (self._vectors[: len(self)].reshape(-1, vectors.shape[1]) @ vectors.T).reshape(
-            len(self), POSES, -1
-        )
-        similarities = similarities.max(axis=1)
+        similarities = (known.reshape(-1, vectors.shape[1]) @ vectors.T).reshape(len(self), POSES, -1).max(axis=1)
         needed = _MATCH + _PER_PERSON * math.log(len(self))
         margins = {}
         for person in [*(self._slots[slot] for slot in np.argsort(-similarities.max(axis=1))[:16]), tracklet.follows]:
             if person is not None and self._holds(person) and person.is_free(tracklet):
                 # The poses in which the person is known count for most.
-                novelty = np.array([person.means.distances(mean.pose).min() for mean in means])
+                novelty = np.array([min(person.means.distances(mean.pose)) for mean in means])
                 shares = weights / (1 + (novelty / _COMPARABLE) ** 4)
                 shares /= shares.sum()
-                turn, _, cover = shares @ [mean.pose for mean in means]
+                turn, _, cover = shares @ np.array([mean.pose for mean in means])
                 relief = min(
                     _NEW_POSE * shares @ novelty + _OBSCURED * (max(turn - _HALF_TURN, 0) + cover), _MOST_FOR_POSE
                 )
@@ -121,12 +119,18 @@ class Gallery:
     def learn(self, person: Person, *samples: Sample) -> None:
         for sample in samples:
             person.means.add(sample)
-        if samples and self._holds(person):
+            self._changed.add(person)
+
+    def _known(self) -> Floats | None:
+        """(people, POSES, length): each one's means, then zeros."""
+        for person in filter(self._holds, self._changed):
             vectors = person.means.vectors
             if self._vectors is None:
                 self._vectors = np.zeros((CAPACITY, POSES, vectors.shape[1]), np.float32)
             self._vectors[person.slot] = 0
             self._vectors[person.slot, : len(vectors)] = vectors
+        self._changed.clear()
+        return None if self._vectors is None else self._vectors[: len(self)]
 
     def memory(self, person: Person, time: float) -> Memory:
         """The person's memory for the measures. Those of people long gone are let go."""

@@ -118,7 +118,7 @@ class Identifier:
 
 def _contradicts(sample: Sample, tracklet: Tracklet) -> bool:
     means = tracklet.means
-    return tracklet.evidence >= _HIDDEN and means.similarity(sample) < _STRANGE - means.distances(sample.pose).min()
+    return tracklet.evidence >= _HIDDEN and means.similarity(sample) < _STRANGE - min(means.distances(sample.pose))
 
 
 def _has_jumped(track: Track) -> bool:

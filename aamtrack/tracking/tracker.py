@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from aamtrack.arrays import Floats, Image, Shape, check_size, checked_image
+from aamtrack.arrays import MAX_FRAME_PIXELS, Floats, Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
 from aamtrack.fitting.settings import effort_named
 from aamtrack.fitting.view_based import driver_for
@@ -192,8 +192,7 @@ class Tracker:
             track.tracklet.start, track.tracklet.first = point.clock, point.landmarks * [self._aspect, 1]
 
     def _pixels(self, image: Image) -> Image:
-        image = checked_image(image)
-        check_size("the frame", image.shape[1], image.shape[0])
+        image = checked_image(image, "the frame", MAX_FRAME_PIXELS)
         return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if self._rgb and image.ndim == 3 else image
 
     def _scanned(self, image: Image) -> list[TrackPoint]:

@@ -14,6 +14,7 @@ from aamtrack.geometry.dense_warps import MeshWarp, ThinPlateWarp
 from aamtrack.geometry.mesh import covers, triangulate
 from aamtrack.geometry.shape import size
 from aamtrack.kernels.geometry import similarity, transform
+from aamtrack.model.appearance import AppearanceModel
 from aamtrack.stages.profile_search import ProfileSearch, normals
 from aamtrack.stages.rules import RULES, System
 from aamtrack.stages.view import View
@@ -104,7 +105,8 @@ def test_each_rule_solves_its_own_least_squares_problem(seed):
     jacobian = (gradients[0, :, :, None] * motion[::2, None] + gradients[1, :, :, None] * motion[1::2, None]).reshape(
         45, 4
     )
-    system, weights = System(gradients, motion, basis, np.zeros(4)), basis @ difference
+    model = AppearanceModel(difference.reshape(9, 5), basis, np.ones(3), 0.0, gradients, np.zeros((3, 90), np.float32))
+    system, weights = System(gradients, motion, model, np.zeros(4)), basis @ difference
     slope = system.slope(difference - weights @ basis)
     joint = np.linalg.lstsq(np.c_[jacobian, basis.T], difference)[0][:4]
     expected = {

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
+from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
 
-from aamtrack.kernels import dsift, eyes, geometry, linear, spotting
+from aamtrack.kernels import contrast, dsift, eyes, geometry, linear, spotting
 from aamtrack.kernels.convolution import ONE, convolve
-from aamtrack.kernels.crop import crop, shrink, warp
+from aamtrack.kernels.crop import FINE, as_rows, crop, shrink, to_bytes, warp
 from aamtrack.kernels.sampling import sample
 from aamtrack.kernels.smoothing import steady
 from aamtrack.model.lids import LidNetwork
@@ -26,15 +26,32 @@ def close(a, b, tolerance=1e-4):
     np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance)
 
 
-@given(generators, st.sampled_from([1, 3]), st.integers(1, 9), st.integers(-12, 40), st.integers(-12, 40))
+@given(generators, st.sampled_from([1, 3]), st.integers(1, 9), st.integers(-30, 40), st.integers(-12, 40))
 def test_shrink(rng, channels, step, left, top):
-    image = rng.integers(0, 256, (37, 53, channels), np.uint8)
+    width, columns = rng.choice([1, 3, 4, 16, 53, 96]), rng.integers(1, 50)
+    image = rng.integers(0, 256, (37, width, channels), np.uint8)
     grey = image @ ([0.114, 0.587, 0.299] if channels == 3 else [1.0])
     taps = (step // 4, 3 * step // 4)
-    xs = [((left + np.arange(11)) * step + tap).clip(0, 52) for tap in taps]
-    ys = [((top + np.arange(7)) * step + tap).clip(0, 36) for tap in taps]
+    xs = [((left + np.arange(columns)) * step + tap).clip(0, width - 1) for tap in taps]
+    ys = [((top + np.arange(8)) * step + tap).clip(0, 36) for tap in taps]
     expected = np.mean([grey[np.ix_(y, x)] for x in xs for y in ys], axis=0)
-    close(shrink(image.reshape(37, -1), channels, left, top, 11, 7, step), expected)
+    blocks = shrink(*as_rows(image if channels == 3 else image[:, :, 0]), left, top, columns, 7, step)[:, :columns]
+    np.testing.assert_allclose([blocks & 0xFFFF, blocks >> 16], FINE * np.array([expected[:7], expected[1:]]), atol=2)
+
+
+@given(generators)
+def test_to_bytes(rng):
+    grey = rng.uniform(0, 255, rng.integers(6, 40, 2)).astype(np.float32)
+    assert abs(to_bytes(grey) - grey).max() <= 0.5001
+
+
+@given(generators, st.integers(1, 7))
+def test_contrast(rng, reach):
+    grey = rng.uniform(0, 255, rng.integers(8, 30, 2)).astype(np.float32)
+    plain = (grey - grey[1:5, 2:-2].mean()) / (grey[1:5, 2:-2].std() + 1)
+    detail = plain - uniform_filter(plain, 2 * reach + 1, mode="mirror")
+    detail /= np.sqrt(uniform_filter(detail**2, 2 * reach + 1, mode="mirror") + 0.05)
+    close(contrast.plain_and_detail(grey, 1, 5, 2, reach, 4.0), 4 * np.dstack([plain.clip(-3, 3) / 2, detail]), 1e-3)
 
 
 @given(generators, st.sampled_from([8, 32, 40]), st.sampled_from([40.0, -500.0, 500.0]))
@@ -63,10 +80,12 @@ def test_convolve(rng, side, stride, channels, floor):
 
 @given(generators)
 def test_warp(rng):
-    grey, (xx, xy, yx, yy) = floats(rng, 60, 70), rng.uniform(-1, 1, 4)
+    grey, (xx, xy, yx, yy) = rng.integers(0, 255 * FINE, (61, 72), np.int32), rng.uniform(-1, 1, 4)
     y, x = np.mgrid[:9, :19]
-    expected = map_coordinates(grey, [yx * x + yy * y + 29.3, xx * x + xy * y + 33.6], order=1)
-    close(warp(grey, xx, xy, 33.6, yx, yy, 29.3, 19, 9), expected)
+    expected = map_coordinates(grey / FINE, [yx * x + yy * y + 29.3, xx * x + xy * y + 33.6], order=1)
+    np.testing.assert_allclose(
+        warp(grey[:-1] + (grey[1:] << 16), xx, xy, 33.6, yx, yy, 29.3, 19, 9), expected, atol=0.02
+    )
 
 
 @given(st.floats(0.3, 7), st.floats(-3.2, 3.2), st.sampled_from([1.0, 0.75, 1.5, -1.0]))
@@ -88,6 +107,7 @@ def test_crop_is_the_same_for_every_memory_layout():
 @given(generators, st.integers(4, 41), st.integers(4, 41))
 def test_dsift(rng, height, width):
     grey = rng.uniform(0, 255, (height, width)).astype(np.float32)
+    grey = 255 * (grey > 128).astype(np.float32) if height % 2 else grey  # the most that 16 bits must hold
     even = grey[: height // 2 * 2, : width // 2 * 2].astype(float)
     dx, dy = (correlate1d(even, [-1, 0, 1], axis, mode="nearest")[..., None] for axis in (1, 0))
     angles = np.arange(8) * np.pi / 4
@@ -97,7 +117,7 @@ def test_dsift(rng, height, width):
     for axis in (0, 1):
         cells = correlate1d(cells, [1, 2, 1], axis, mode="nearest")
     sums = cells.sum(axis=2, keepdims=True)
-    close(dsift.dsift(grey) ** 2, cells / (sums + dsift.SOFTNESS * sums.mean() + dsift.FLOOR))
+    close(dsift.dsift(grey) ** 2, cells / (sums + dsift.SOFTNESS * sums.mean() + dsift.FLOOR), 2e-3)
 
 
 @given(generators, st.sampled_from([1, 2, 8]), st.sampled_from([1, 2]))
@@ -166,7 +186,9 @@ def test_network(rng):
     local, hidden, last = layer(3, 2, 8), layer(1, 2, 100), layer(1, 1, 32)
     patches, extras = floats(rng, 3, 8), rng.normal(size=4)
     expected = apply(last, np.maximum(apply(hidden, np.r_[np.maximum(apply(local, patches), 0), extras]), 0))
-    close(PatchNetwork(None, None, 4, local, (hidden, last))(patches, extras), expected, 1e-3)
+    close(
+        PatchNetwork(None, None, 4, local, (hidden, last))(patches, extras), expected, 2e-4 * abs(expected).max() + 2e-3
+    )
 
 
 @given(generators)
