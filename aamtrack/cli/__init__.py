@@ -1,5 +1,6 @@
 """The command line. Each command is a module that imports its heavy libraries only when it runs."""
 
+import atexit
 import logging
 import os
 import sys
@@ -60,6 +61,8 @@ def main() -> None:
     log.setLevel(logging.INFO)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     stop_as_on_ctrl_c()
+    code = 1
+    atexit.register(lambda: os._exit(code))  # it runs after the libraries' handlers, and skips freeing every object
     code = _run(log)
     if code and threading.active_count() > 1:  # the outputs are closed: do not wait for a scan or a fit under way
         os._exit(code)

@@ -14,7 +14,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ import numpy as np
 from numba.core import caching, event, serialize
 from numba.core.runtime import _nrt_python
 
+_LAYOUT = 2  # of a cached file
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^(?:from|import) (aamtrack[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
@@ -44,12 +45,19 @@ class KernelCache(caching.FunctionCache):
         if content[:4] != _checksum(content[4:]):
             return None
         _link_runtime()
-        return self._impl.rebuild(context, _Unpickler(io.BytesIO(content[4:])).load())
+        symbols, ((name, kind, (code, bitcode)), *rest) = _Unpickler(io.BytesIO(content[4:])).load()
+        # Reading the bitcode would take most of the time, and only compiling a caller of this kernel needs it.
+        context.codegen()._engine._defined_symbols |= symbols
+        compiled = self._impl.rebuild(context, ((name, kind, (code, _no_bitcode())), *rest))
+        compiled.library._get_module_for_linking = cache(partial(llvmlite.binding.parse_bitcode, bitcode))
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not self._impl.check_cachable(compiled):
             return
-        path, content = self.path(signature, compiled.codegen), serialize.dumps(self._impl.reduce(compiled))
+        module = compiled.library._get_module_for_linking()
+        symbols = {value.name for value in (*module.functions, *module.global_variables) if not value.is_declaration}
+        path, content = self.path(signature, compiled.codegen), serialize.dumps((symbols, self._impl.reduce(compiled)))
         draft = path.with_suffix(f".{os.urandom(4).hex()}")
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -78,6 +86,11 @@ class _Unpickler(pickle.Unpickler):
 
 
 @cache
+def _no_bitcode() -> bytes:
+    return llvmlite.binding.parse_assembly("").as_bitcode()
+
+
+@cache
 def _link_runtime() -> None:
     """Numba's allocator is all that compiled code needs. Numba's own loader starts the compiler, and imports SciPy."""
     for name, address in _nrt_python.c_helpers.items():
@@ -91,7 +104,7 @@ def _version(module: Path) -> str:
         found = set(_imports(waiting.pop())) - modules - {Path(__file__)}  # this module holds no compiled code
         modules |= found
         waiting += found
-    return _digest([sorted(map(_source, modules)), numba.__version__, llvmlite.__version__, np.__version__])
+    return _digest([_LAYOUT, sorted(map(_source, modules)), numba.__version__, llvmlite.__version__, np.__version__])
 
 
 def _imports(module: Path) -> Iterator[Path]:
