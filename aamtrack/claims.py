@@ -86,6 +86,7 @@ class Claim:
     def __init__(self, target: Path, overwrite: bool = False) -> None:
         self.target, self.overwrite = target, overwrite
         self.diverted_to: Path | None = None  # where the new content went, if the earlier file had to stay
+        self.follows_a_death = False  # whether a run that died had left its lock
         self._seen = size_and_time(target)
         self._stamp_path = target.parent / FOLDER / f"{short_name(target)}.written"
         self._stamp: FileIO | None = None
@@ -142,11 +143,14 @@ def holding(path: Path, kind: str | None, overwrite: bool) -> Iterator[Claim]:
     """Claim `path` for the block, or refuse it."""
     target = Path(os.path.realpath(path))
     with ExitStack() as stack:
+        lock = target.with_name(f".{short_name(target)}.lock")
+        was_left = lock.exists()
         try:
-            stack.enter_context(_locked(target.with_name(f".{short_name(target)}.lock")))
+            stack.enter_context(_locked(lock))
         except BlockingIOError:
             raise BusyError(f"{path}: another run of aamtrack is writing this file") from None
         claim = Claim(target, overwrite)
+        claim.follows_a_death = was_left
         if objection := claim.objection(kind):
             raise AamtrackError(f"{path}: {objection}; move it, name another output, or add --overwrite")
         _held[target] = claim

@@ -103,7 +103,8 @@ def claiming(
             if path is not None and not is_stream(path):
                 with naming_errors(path, "write it"):
                     claims[path] = stack.enter_context(holding(path, kind, overwrite))
-                    _remove_drafts(claims[path].target)
+                    if claims[path].follows_a_death:  # listing the folder for every output would take quadratic time
+                        _remove_drafts(claims[path].target)
         yield claims
 
 

@@ -13,8 +13,9 @@ _POLL_SECONDS = 0.05
 def ahead(items: Iterator[Item], depth: int, check: Callable[[], None]) -> Generator[Item, None, None]:
     """Yield `items`, which another thread makes up to `depth` ahead, and then raise what ended them.
 
-    They are handed over in bursts, because waking a thread for each costs as much as fitting a face. `check` is called
-    often, even while an item takes long. If it raises, the other thread is left to end by itself.
+    The two threads take turns, a burst at a time: running at once, they would spend longer on handing the GIL to and
+    fro than on their work. While items come slowly, they are yielded as they come, and `check` is still called often.
+    If it raises, the other thread is left to end by itself.
     """
     ready: deque[Item] = deque()
     failures: list[BaseException] = []
@@ -24,11 +25,11 @@ def ahead(items: Iterator[Item], depth: int, check: Callable[[], None]) -> Gener
         try:
             for item in items:
                 ready.append(item)
-                if len(ready) >= depth // 2:
-                    filled.set()
-                while len(ready) >= depth and not abandoned.is_set():
-                    emptied.wait()
+                if len(ready) >= depth:
                     emptied.clear()
+                    filled.set()
+                    while ready and not abandoned.is_set():
+                        emptied.wait(_POLL_SECONDS)
                 if abandoned.is_set():
                     break
         except BaseException as error:
@@ -43,9 +44,8 @@ def ahead(items: Iterator[Item], depth: int, check: Callable[[], None]) -> Gener
             check()
             if ready:
                 yield ready.popleft()
-                if len(ready) <= depth // 2:
-                    emptied.set()
             else:
+                emptied.set()
                 filled.wait(_POLL_SECONDS)
                 filled.clear()
     finally:

@@ -1,5 +1,6 @@
 """Running one job: decode, track, write."""
 
+import operator
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
@@ -26,7 +27,7 @@ from aamtrack.sources.recordings import Pictures
 from aamtrack.tracking.offline import track_pictures
 from aamtrack.tracking.tracker import Tracker
 
-_ROWS_AHEAD, _PICTURES_AHEAD = 128, 6  # frames
+_FEWEST_WAITING, _MOST_WAITING, _WAITING_PIXELS = 4, 64, 6_000_000
 _GRACE_SECONDS = 0.4
 _NO_PIXELS = np.empty((0, 0), np.uint8)
 _LAYOUTS = {"openface": TracksWriter, "openface-2.2": OpenFaceWriter}
@@ -40,7 +41,7 @@ def run_job(
 ) -> Outcome:
     """Failure and Ctrl-C are reported in the outcome. The outputs then hold the frames that it counts.
 
-    `prepare` is called once the input has proved good.
+    `prepare` is called once the input has proved good. Its time is not counted.
     """
     outcome, began = Outcome(), time.monotonic()
     claims: dict[Path, Claim] = {}
@@ -55,7 +56,7 @@ def run_job(
         outcome.interrupted = True
     if could_write:
         outcome.kept_in = [(path in claims and claims[path].diverted_to) or path for path in job.outputs]
-    outcome.seconds = time.monotonic() - began
+    outcome.seconds += time.monotonic() - began
     return outcome
 
 
@@ -74,10 +75,12 @@ def run_job_among_others(job: Job, watch: Watch | None = None) -> Outcome:
 
 
 def _track(job: Job, watch: Watch, prepare: Callable[[], None], outcome: Outcome) -> None:
-    """Three stages run at once: decoding and tracking; measuring, formatting and drawing; encoding."""
+    """Tracking takes turns with measuring, formatting and drawing. Decoding and encoding run beside them."""
     settings = job.settings
     source = job.recording.open(settings.start, settings.end, settings.fps, job.threads)
+    waited = time.monotonic()
     prepare()
+    outcome.seconds -= time.monotonic() - waited
     with ExitStack() as stack:
         tracker = stack.enter_context(closing(Tracker(**settings.tracker, pixel_aspect=source.pixel_aspect)))
         receipt = receipts.begin(job)
@@ -86,9 +89,9 @@ def _track(job: Job, watch: Watch, prepare: Callable[[], None], outcome: Outcome
         advance = stack.enter_context(watch(source.frame_count))
         pictures = _checked(source, check_interrupt)
         if job.video or job.crops:
-            frames, depth = track_pictures(pictures, tracker), _PICTURES_AHEAD
+            frames, depth = track_pictures(pictures, tracker), _burst(source)
         else:
-            frames, depth = _without_pixels(pictures, tracker), _ROWS_AHEAD
+            frames, depth = _without_pixels(pictures, tracker), _MOST_WAITING
         ids: set[int] = set()
         # After Ctrl-C the tracker gets a moment to give up the frames that it holds back.
         for frame in stack.enter_context(closing(ahead(frames, depth, partial(check_interrupt, _GRACE_SECONDS)))):
@@ -101,6 +104,11 @@ def _track(job: Job, watch: Watch, prepare: Callable[[], None], outcome: Outcome
             advance()
         check_interrupt()  # Ctrl-C also ends the program that feeds a pipe, which looks like the end of the video
     receipts.finish(job, receipt)
+
+
+def _burst(source: Pictures) -> int:
+    """How many of its frames may wait for the next stage."""
+    return min(max(_WAITING_PIXELS // source.pixels, _FEWEST_WAITING), _MOST_WAITING)
 
 
 def _checked(pictures: Iterable[Picture], check: Callable[[], None]) -> Iterator[Picture]:
@@ -126,17 +134,23 @@ def _open_outputs(job: Job, source: Pictures, model: Model, stack: ExitStack) ->
         stack.enter_context(table)
         writers.append(lambda frame: table.write(frame.number, frame.timestamp, frame.faces))
     if job.video:
+        from aamtrack.outputs.canvas import PlanarCanvas
         from aamtrack.outputs.overlay import Overlay
         from aamtrack.outputs.video_writer import VideoWriter
 
         video = VideoWriter(job.video, source.rate, source.pixel_aspect, sound=source.sound, threads=job.threads)
-        encode = stack.enter_context(in_background(stack.enter_context(video).write))
+        stack.enter_context(video)
+        encode = stack.enter_context(in_background(operator.call, _burst(source)))
         overlay = Overlay(job.settings.appearance, axes=job.settings.axes)
 
         def draw(frame: Frame) -> None:
-            image = frame.image
-            overlay.draw(image, frame.faces)
-            encode(image, frame.timestamp, getattr(frame.picture, "duration", None))
+            times = frame.timestamp, getattr(frame.picture, "duration", None)
+            if planes := getattr(frame.picture, "yuv420", None):
+                overlay.draw_on(canvas := PlanarCanvas(*planes), frame.faces)
+                encode(video.write_i420, canvas.i420, canvas.matrix, *times)
+            else:
+                overlay.draw(frame.image, frame.faces)
+                encode(video.write, frame.image, *times)
 
         writers.append(draw)
     return writers

@@ -7,7 +7,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image
 from aamtrack.kernels.jit import kernel
-from aamtrack.kernels.simd import cast, every, join, load, prefetch, smaller, store
+from aamtrack.kernels.simd import LANES, cast, every, join, load, prefetch, smaller, store
 from aamtrack.kernels.simd_gather import gather_bytes, gather_pairs, load_triples
 from aamtrack.kernels.simd_int import dot_halves
 
@@ -17,7 +17,6 @@ _BLUE_AND_RED, _GREEN = 1868 + (4899 << 16), 9617  # BT.601's weights
 _ALIASING = 1.6  # the most that bilinear sampling may shrink by without a box filter before it
 _LARGEST_TURN, _LARGEST_SHIFT, _WIDEST = 1e6, 1e9, 100.0
 _AHEAD = 3  # rows of blocks: how early their pixels are fetched
-_LANES = np.arange(8, dtype=np.float32)
 
 
 def crop(image: Image, turn: complex, shift: complex, width: int, height: int, pixel_aspect: float = 1.0) -> Floats:
@@ -134,7 +133,7 @@ def warp(
     out, pitch = np.empty(height * width + 8, np.float32), (width + 7) // 8 * 8
     corners, weights, across = np.empty(pitch, np.int32), np.empty(pitch, np.int32), np.empty(pitch, np.float32)
     for row in range(height):
-        start_x, start_y, columns = xy * row + x0, yy * row + y0, load(_LANES, 0, 8)
+        start_x, start_y, columns = xy * row + x0, yy * row + y0, load(LANES, 0, 8)
         for column in range(0, width, 8):
             x, y = smaller(columns, width - 1) * xx + start_x, smaller(columns, width - 1) * yx + start_y
             whole_x, whole_y, columns = cast(x, np.int32), cast(y, np.int32), columns + 8
@@ -151,9 +150,10 @@ def warp(
 
 @kernel
 def to_bytes(grey: Floats) -> Image:
-    """A crop of at least 32 pixels, rounded."""
-    pixels = np.empty(grey.shape, np.uint8)
-    for at in range(0, grey.size, 32):
-        at = min(at, grey.size - 32)
-        store(pixels, at, cast(load(grey, at, 32) + 0.5, np.int32))
-    return pixels
+    """Rounded, and clipped to 0 to 255."""
+    pixels, values = np.empty(grey.size, np.uint8), grey.reshape(-1)
+    for i in range(len(pixels)):
+        value = values[i] + np.float32(0.5)
+        value = value if value > 0 else np.float32(0)
+        pixels[i] = np.int32(value if value < 255 else np.float32(255))
+    return pixels.reshape(grey.shape)

@@ -120,3 +120,21 @@ def cosine(a: Floats, b: Floats) -> float:
         first_square += first[j] * first[j]
         second_square += second[j] * second[j]
     return float(product / (np.sqrt(first_square * second_square) + 1e-12))
+
+
+@kernel
+def solve(system: Floats, size: int) -> None:
+    """Solve `size` positive definite equations, given as an upper triangle with the right side in column `size`.
+
+    That column gets the solution, and the triangle is left eliminated.
+    """
+    for pivot in range(size):
+        for i in range(pivot + 1, size):
+            ratio = system[pivot, i] / system[pivot, pivot]
+            for j in range(i, size + 1):
+                system[i, j] -= ratio * system[pivot, j]
+    for i in range(size - 1, -1, -1):
+        total = system[i, size]
+        for j in range(i + 1, size):
+            total -= system[i, j] * system[j, size]
+        system[i, size] = total / system[i, i]

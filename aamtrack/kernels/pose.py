@@ -7,6 +7,7 @@ import math
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
+from aamtrack.kernels.linear import solve
 
 POSE = 6  # the leading unknowns: a turn about each axis, then a move along each
 POINTS = 68
@@ -15,24 +16,6 @@ _MOST_STEPS = 20
 _SETTLED = 6e-4  # radians
 _OUTLIER = 2.5  # standard deviations of a point's error, at which its weight is halved
 _LEAST_WEIGHT = 1e-4
-
-
-@kernel
-def solve(system: Floats, size: int) -> None:
-    """Solve `size` positive definite equations, given as an upper triangle with the right side in column `size`.
-
-    That column gets the solution, and the triangle is left eliminated.
-    """
-    for pivot in range(size):
-        for i in range(pivot + 1, size):
-            ratio = system[pivot, i] / system[pivot, pivot]
-            for j in range(i, size + 1):
-                system[i, j] -= ratio * system[pivot, j]
-    for i in range(size - 1, -1, -1):
-        total = system[i, size]
-        for j in range(i + 1, size):
-            total -= system[i, j] * system[j, size]
-        system[i, size] = total / system[i, i]
 
 
 @kernel

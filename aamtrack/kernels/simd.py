@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -19,6 +20,7 @@ from numba.extending import lower_builtin, models, register_model
 
 intrinsic: Any = extending.intrinsic  # its stubs do not know that callers leave out the first argument
 INT = ir.IntType(32)
+LANES = np.arange(8, dtype=np.float32)  # to load: each lane's number
 _FLAGS = ("contract", "reassoc", "nsz", "arcp")
 _FUSED = ("contract",)
 

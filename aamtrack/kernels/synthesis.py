@@ -1,31 +1,31 @@
-"""The loops behind the synthesized appearance: a triangle warp, and products with an int8 basis."""
+"""The loops behind the synthesized appearance: a triangle warp, and products with integer bases."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from aamtrack.arrays import Floats, Image
 from aamtrack.kernels.jit import kernel
+from aamtrack.kernels.simd import LANES, cast, larger, load, smaller, store, zeros
+from aamtrack.kernels.simd_gather import gather_bytes
+from aamtrack.kernels.simd_int import dots
 
 _SLACK = 1e-4  # pixels; a pixel centre on an edge belongs to both triangles, so no seam shows
 _FAR = 1e7  # pixels; a triangle that reaches past this, or is not finite, is left out
+_BATCH = 512  # pixels that are listed before they are painted
+_EVERY_OTHER = 0x00FF00FF  # of a lane's bytes: two channels, each with room for a product
 
 
 @kernel
-def warp_triangles(
-    source: Image, origin: Floats, target: Image, shape: Floats, triangles: Floats, opacity: Image
-) -> None:
-    """Paint the mesh at `origin` in the BGR `source` over the mesh at `shape` in the BGR `target`.
+def warp_triangles(source: Image, origin: Floats, target: Image, shape: Floats, triangles: Floats) -> None:
+    """Paint the mesh at `origin` in `source` over the mesh at `shape` in the BGR `target`.
 
-    Sampling is bilinear, and the source's border repeats. Both images are contiguous. `opacity` has a byte for
-    each of the source's pixels, or is empty.
+    The source is BGR, or has its opacity as a fourth channel, and its sides are at least 2. Sampling is bilinear, and
+    its border repeats. Both images are contiguous.
     """
-    height, width = source.shape[0], source.shape[1]
-    pixels, out, alphas = source.ravel(), target.ravel(), opacity.ravel()
-    blends = len(alphas) == height * width
-    three, right, below = np.uint64(3), np.uint64(width > 1), np.uint64(width if height > 1 else 0)
-    # Source positions are in 1/256 pixels, short of the last row and column so that both neighbours exist.
-    last_u, last_v = max(256 * (width - 1) - 1, 0), max(256 * (height - 1) - 1, 0)
+    room, count = _BATCH + target.shape[1] + 8, 0
+    pixels, us, vs = np.zeros(room, np.int32), np.zeros(room, np.float32), np.zeros(room, np.float32)
     for t in range(triangles.shape[0]):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
         if shape[a, 1] > shape[b, 1]:
@@ -43,33 +43,54 @@ def warp_triangles(
             continue
         u_x, u_y = (bu * cy - cu * by) / area, (cu * bx - bu * cx) / area
         v_x, v_y = (bv * cy - cv * by) / area, (cv * bx - bv * cx) / area
+        along, upper, lower = cx / cy, bx / max(by, 1e-12), (cx - bx) / max(cy - by, 1e-12)
         for y in range(max(math.ceil(ay), 0), min(math.floor(ay + cy) + 1, target.shape[0])):
             down = y - ay
-            long_edge = cx * down / cy
-            short_edge = bx * down / by if down < by else bx + (cx - bx) * (down - by) / max(cy - by, 1e-12)
+            long_edge, short_edge = along * down, upper * down if down < by else bx + lower * (down - by)
             first = max(math.ceil(ax + min(long_edge, short_edge) - _SLACK), 0)
             stop = min(math.floor(ax + max(long_edge, short_edge) + _SLACK) + 1, target.shape[1])
-            row_u = 256.0 * (origin[a, 0] + u_y * down - u_x * ax) + 0.5
-            row_v = 256.0 * (origin[a, 1] + v_y * down - v_x * ax) + 0.5
-            for x in range(first, stop):
-                u = min(max(int(row_u + 256.0 * u_x * x), 0), last_u)
-                v = min(max(int(row_v + 256.0 * v_x * x), 0), last_v)
-                pixel = np.uint64((v >> 8) * width + (u >> 8))
-                read = three * pixel
-                write = np.uint64(3 * (y * target.shape[1] + x))
-                u, v = u & 255, v & 255
-                alpha = _bilinear(alphas, pixel, right, below, u, v) if blends else 255
-                for channel in range(3):
-                    at = write + np.uint64(channel)
-                    value = _bilinear(pixels, read + np.uint64(channel), three * right, three * below, u, v)
-                    out[at] = value if alpha == 255 else (alpha * value + (255 - alpha) * out[at] + 127) // 255
+            for x in range(first, stop, 8):
+                steps = load(LANES, 0, 8)
+                store(pixels, count, cast(steps, np.int32) + (y * target.shape[1] + x))
+                store(us, count, steps * u_x + (origin[a, 0] + u_y * down + u_x * (x - ax)))
+                store(vs, count, steps * v_x + (origin[a, 1] + v_y * down + v_x * (x - ax)))
+                count += min(stop - x, 8)
+            if count >= _BATCH:
+                _paint(source, target, pixels, us, vs, count)
+                count = 0
+    _paint(source, target, pixels, us, vs, count)
 
 
 @kernel
-def _bilinear(pixels: Image, at: np.uint64, right: np.uint64, below: np.uint64, u: int, v: int) -> int:
-    upper = (256 - u) * pixels[at] + u * pixels[at + right]
-    lower = (256 - u) * pixels[at + below] + u * pixels[at + below + right]
-    return ((256 - v) * upper + v * lower + 32768) >> 16
+def _paint(source: Image, target: Image, pixels: Floats, us: Floats, vs: Floats, count: int) -> None:
+    """Give the first `count` of the target's `pixels` the source's colour at (u, v)."""
+    height, width, channels = source.shape
+    starts, colours, out = np.empty(8, np.int32), np.empty(count + 8, np.int32), target.reshape(-1)
+    right, below, spare = 2 * channels - 4, width * channels, 8 * (4 - channels)
+    for i in range(0, count, 8):
+        u, v = smaller(larger(load(us, i, 8), 0), width - 1), smaller(larger(load(vs, i, 8), 0), height - 1)
+        x, y = smaller(cast(u, np.int32), width - 2), smaller(cast(v, np.int32), height - 2)
+        across = cast((u - cast(x, np.float32)) * 256 + 0.5, np.int32)
+        store(starts, 0, (y * width + x) * channels)
+        # The right neighbour is read as the four bytes that end with it, which stay inside the source.
+        upper = _mixed(gather_bytes(source, 0, starts, 0), gather_bytes(source, right, starts, 0) >> spare, across)
+        lower = gather_bytes(source, below + right, starts, 0) >> spare
+        lower = _mixed(gather_bytes(source, below, starts, 0), lower, across)
+        store(colours, i, _mixed(upper, lower, cast((v - cast(y, np.float32)) * 256 + 0.5, np.int32)))
+    for i in range(count):
+        alpha = 255 if channels == 3 else (colours[i] >> 24) & 255
+        for channel in range(3):
+            at, value = np.uint64(3 * pixels[i] + channel), (colours[i] >> 8 * channel) & 255
+            out[at] = value if alpha == 255 else (alpha * value + (255 - alpha) * out[at] + 127) // 255
+
+
+@kernel
+def _mixed(first: Any, second: Any, share: Any) -> Any:
+    """Each byte, `share` 256ths of the way from the first's to the second's."""
+    rest = share * -1 + 256
+    even = (first & _EVERY_OTHER) * rest + (second & _EVERY_OTHER) * share + 0x00800080
+    odd = ((first >> 8) & _EVERY_OTHER) * rest + ((second >> 8) & _EVERY_OTHER) * share + 0x00800080
+    return ((even >> 8) & _EVERY_OTHER) + (odd & ~_EVERY_OTHER)
 
 
 @kernel
@@ -89,3 +110,18 @@ def add_rows(rows: Floats, weights: Floats, out: Floats) -> None:
         weight = weights[row]
         for i in range(rows.shape[1]):
             out[i] += weight * np.float32(rows[row, i])
+
+
+@kernel
+def exact_dots(rows: Floats, vector: Floats) -> Floats:
+    """rows @ vector without rounding, for int16 values within +-4095. The length is a multiple of 16."""
+    products, lanes = np.zeros(len(rows)), np.empty(8, np.int32)
+    for row in range(len(rows)):
+        for first in range(0, len(vector), 1024):  # as many as 32 bits hold
+            sums = cast(zeros(8), np.int32)
+            for i in range(first, min(first + 1024, len(vector)), 16):
+                sums = sums + dots(load(rows, row * len(vector) + i, 16, np.int16), load(vector, i, 16, np.int16))
+            store(lanes, 0, sums)
+            for lane in range(8):
+                products[row] += lanes[lane]
+    return products

@@ -9,6 +9,7 @@ from aamtrack.live import screen
 from aamtrack.live.screen import pygame
 from aamtrack.model.aam import Model
 from aamtrack.model.texture import LIGHTING, framed
+from aamtrack.outputs.canvas import Canvas
 from aamtrack.outputs.overlay import draw_shape
 
 KEYS = {"Drag or arrows": "move", "N": "new random", "R": "reset", "L": "landmarks", "Q": "quit"}
@@ -57,7 +58,7 @@ class Explorer:
             pixels = model.texture.texture(parameters * np.sqrt(model.texture.variances[: len(parameters)]))
             model.texture.paint(image, pixels, shape)
         if self.landmarks:
-            draw_shape(image, shape, model.scheme)
+            draw_shape(Canvas(image), shape, model.scheme)
         return image
 
     def handle(self, event: pygame.event.Event) -> None:

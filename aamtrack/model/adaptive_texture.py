@@ -7,58 +7,76 @@ from weakref import ref
 import numpy as np
 
 from aamtrack.arrays import Floats, Image
+from aamtrack.kernels.linear import combine, solve
+from aamtrack.kernels.synthesis import exact_dots
 from aamtrack.model.texture import TextureModel, as_pixels
 
 _FIXED = 3  # the first rows shift each colour channel
 _ROWS, _KEPT = 20, 10
 _FORGETTING = 0.97  # a frame
 _LEAST_NOVELTY = 0.5  # grey levels, as a root mean square
-_MOST_PEOPLE = 16  # each takes 2 MB
+_LARGEST = 4095  # in a row
+_MOST_PEOPLE = 16  # each takes 1 MB
 
 
 class AdaptiveTexture:
-    """An orthonormal basis of one person's textures, by incremental PCA (Hall, Marshall and Martin 1998).
+    """A linear model of one person's textures, by incremental PCA (Hall, Marshall and Martin 1998).
 
-    What the basis cannot draw becomes a new row. When the rows run out, the principal directions are kept.
+    A texture that the rows cannot draw becomes a new row, as it is. The rows are thus not orthogonal, but their Gram
+    matrix is exact, and learning a frame needs no pass over them. When they run out, the principal directions are kept.
     """
 
     def __init__(self, general: TextureModel) -> None:
-        self.general = general
-        self._basis = np.empty((_ROWS, general.mean.size), np.float32)
-        self._basis[:_FIXED] = np.kron(general.inside.ravel(), np.eye(3)) / np.sqrt(general.inside.sum())
-        self._rows = _FIXED
-        self._scatter = np.zeros((_ROWS, _ROWS))
-        self._last: tuple[float, Floats, Floats] | None = None  # a frame's time, weights and residual
+        self.general, self._size = general, general.mean.size
+        self._rows, self._count = np.zeros((_ROWS, self._size + -self._size % 16), np.int16), _FIXED
+        self._rows[:_FIXED, : self._size] = np.kron(general.inside.ravel(), np.eye(3, dtype=np.int16))
+        self._gram = np.diag(np.full(_ROWS, float(general.inside.sum())))
+        self._scatter = np.zeros((_ROWS, _ROWS))  # of the weights with which the rows drew the recent frames
+        self._black = np.zeros(self._rows.shape[1], np.float32)
+        self._last: tuple[float, Floats, Floats, Floats] | None = None  # a frame's time, pixels, products and weights
 
     def redraw(self, sampled: Image, timestamp: float) -> Image:
         """The model's drawing of a sampled texture. A frame is learned only once a later one comes."""
         if self._last and timestamp > self._last[0]:
             self._learn(*self._last[1:])
             self._last = None
-        pixels, basis = sampled.ravel().astype(np.float32), self._basis[: self._rows]
-        weights = basis @ pixels
-        drawn = weights @ basis
-        self._last = self._last or (timestamp, weights, np.subtract(pixels, drawn, out=pixels))
-        return as_pixels(drawn.reshape(sampled.shape)) if self._rows > _FIXED else self.general.redraw(sampled)
+        pixels, rows = np.zeros(len(self._black), np.int16), self._rows[: self._count]
+        pixels[: self._size] = sampled.ravel()
+        system = self._gram[: len(rows), : len(rows) + 1].copy()
+        products = system[:, -1] = exact_dots(rows, pixels)
+        solve(system, len(rows))
+        weights = system[:, -1]
+        self._last = self._last or (timestamp, pixels, products, weights)
+        if len(rows) == _FIXED:
+            return self.general.redraw(sampled)
+        return as_pixels(combine(self._black, weights.astype(np.float32), rows)[: self._size]).reshape(sampled.shape)
 
     def is_in_use(self, timestamp: float) -> bool:
         return self._last is not None and abs(timestamp - self._last[0]) < 1.0
 
-    def _learn(self, weights: Floats, residual: Floats) -> None:
-        if residual @ residual > _LEAST_NOVELTY**2 * len(residual):
-            basis = self._basis[: self._rows]
-            residual -= (basis @ residual) @ basis  # rounding errors would otherwise grow from row to row
-            weights = np.append(weights, np.linalg.norm(residual))
-            self._basis[self._rows] = residual / np.float32(weights[-1])
-            self._rows += 1
+    def _learn(self, pixels: Floats, products: Floats, weights: Floats) -> None:
+        new, square = self._count, exact_dots(pixels[None], pixels)[0]
         self._scatter *= _FORGETTING
-        self._scatter[: self._rows, : self._rows] += np.outer(weights.astype(float), weights)
-        if self._rows == _ROWS:
-            variances, directions = np.linalg.eigh(self._scatter[_FIXED:, _FIXED:])
-            kept = slice(_FIXED - _KEPT, None)
-            self._basis[_FIXED:_KEPT] = directions[:, kept].T.astype(np.float32) @ self._basis[_FIXED:]
-            self._scatter = np.diag(np.pad(variances[kept], (_FIXED, _ROWS - _KEPT)))
-            self._rows = _KEPT
+        if square - products @ weights <= _LEAST_NOVELTY**2 * self._size:
+            self._scatter[:new, :new] += np.outer(weights, weights)
+            return
+        self._rows[new], self._count = pixels, new + 1
+        self._gram[new, :new] = self._gram[:new, new] = products
+        self._gram[new, new], self._scatter[new, new] = square, 1
+        if self._count == _ROWS:
+            self._keep_principal()
+
+    def _keep_principal(self) -> None:
+        root = np.linalg.cholesky(self._gram)[_FIXED:, _FIXED:]  # of the rows, less what the fixed ones draw of them
+        variances, directions = np.linalg.eigh(root.T @ self._scatter[_FIXED:, _FIXED:] @ root)
+        kept, self._scatter[:] = slice(_FIXED - _KEPT, None), 0
+        mixes = np.linalg.solve(root.T, directions[:, kept]).T.astype(np.float32, order="C")
+        principal = [combine(self._black, mix, self._rows[_FIXED:]) for mix in mixes]
+        for row, (values, variance) in enumerate(zip(principal, variances[kept], strict=True), _FIXED):
+            gain = _LARGEST / max(values.max(), -values.min())
+            self._rows[row], self._scatter[row, row] = np.rint(values * gain), variance / gain**2
+            self._gram[row, : row + 1] = self._gram[: row + 1, row] = exact_dots(self._rows[: row + 1], self._rows[row])
+        self._count = _KEPT
 
 
 # Kept here and not with each person's track, so that memory is bounded however many people a video shows.

@@ -8,12 +8,13 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.geometry.mesh import Triangles
+from aamtrack.kernels.crop import to_bytes
+from aamtrack.kernels.geometry import bounds, transform
 from aamtrack.kernels.synthesis import add_rows, dot_rows, warp_triangles
 from aamtrack.tags import stored_as
 
 LIGHTING = ("brightness", "warmth", "tint", "contrast")  # the first components; the principal ones follow
 _FEATHER = 0.07  # of the way from the mesh's edge to its middle; twice this where the mesh has room to spare
-_OPAQUE = np.empty((0, 0), np.uint8)
 
 
 @stored_as("TextureModel")
@@ -53,7 +54,11 @@ class TextureModel:
 
     def vertices(self, shape: Shape) -> Shape:
         """The mesh's vertices at the landmarks `shape`."""
-        return extended(shape, self.extension)
+        return shape if self.extension is None else self._mixing.dot(shape)
+
+    @cached_property
+    def _mixing(self) -> Floats:
+        return extended(np.eye(len(self.reference)), self.extension)
 
     def sample(self, image: Image, shape: Shape) -> Image:
         """The texture that `image` shows at the landmarks `shape`. It is black outside the mesh."""
@@ -91,7 +96,9 @@ class TextureModel:
         facing = _areas(vertices, self.triangles) / self._reference_areas
         facing *= np.sign(facing @ np.abs(self._reference_areas))  # a mirror image faces the camera too
         order = np.argsort(facing)
-        warp(texture, self._vertices, canvas, vertices, self.triangles[order[facing[order] > 0]], self._opacity)
+        feathered = cv2.cvtColor(texture, cv2.COLOR_BGR2BGRA)
+        feathered[:, :, 3] = self._opacity
+        warp(feathered, self._vertices, canvas, vertices, self.triangles.take(order[facing[order] > 0], 0))
 
     @cached_property
     def _reference_areas(self) -> Floats:
@@ -110,8 +117,8 @@ def extended(shape: Shape, extension: Floats | None) -> Shape:
 
 
 def as_pixels(values: Floats) -> Image:
-    """Round and clip to bytes. It overwrites `values`."""
-    return cv2.convertScaleAbs(np.maximum(values, 0, out=values))
+    """Float32 values, rounded and clipped to bytes."""
+    return to_bytes(values.reshape(1, -1)).reshape(values.shape)
 
 
 def _areas(vertices: Shape, triangles: Triangles) -> Floats:
@@ -122,21 +129,29 @@ def _areas(vertices: Shape, triangles: Triangles) -> Floats:
 
 def framed(shape: Shape, size: int, margin: float = 0.07) -> Shape:
     """`shape` moved and scaled to fill a square of `size` pixels, but for a share of it on each side."""
-    low, high = shape.min(axis=0), shape.max(axis=0)
-    scale = (1 - 2 * margin) * size / max(float((high - low).max()), 1e-6)
-    return (shape - (low + high) / 2) * scale + (size - 1) / 2
+    left, top, right, bottom = bounds(shape)
+    scale = (1 - 2 * margin) * size / max(right - left, bottom - top, 1e-6)
+    return transform(shape, complex(scale), (size - 1) * (0.5 + 0.5j) - scale * complex(left + right, top + bottom) / 2)
 
 
-def warp(
-    source: Image, origin: Shape, target: Image, shape: Shape, triangles: Triangles, opacity: Image = _OPAQUE
-) -> None:
-    """Paint what lies under the mesh at `origin` in `source` over the mesh at `shape` in the BGR `target`."""
+def warp(source: Image, origin: Shape, target: Image, shape: Shape, triangles: Triangles) -> None:
+    """Paint what lies under the mesh at `origin` in `source` over the mesh at `shape` in the BGR `target`.
+
+    The source is grey, BGR, or BGR and opacity.
+    """
     if len(origin) != len(shape):
         raise ValueError(f"cannot warp between shapes of {len(origin)} and {len(shape)} landmarks")
-    source = cv2.cvtColor(source, cv2.COLOR_GRAY2BGR) if source.ndim == 2 else np.require(source, None, ["C", "W"])
-    canvas = np.ascontiguousarray(target)
-    # Fresh arrays of one type, so that the kernel is compiled once.
-    origin, shape = np.array(origin, float, order="C"), np.array(shape, float, order="C")
-    warp_triangles(source, origin, canvas, shape, triangles.copy(), opacity)
+    if min(source.shape[:2]) < 2:
+        source = cv2.copyMakeBorder(source, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
+    if source.ndim == 2:
+        source = cv2.cvtColor(source, cv2.COLOR_GRAY2BGR)
+    # Arrays of one type, so that the kernel is compiled once.
+    source = source if source.flags.carray else source.copy()
+    origin, shape, canvas = (
+        np.array(origin, float, order="C"),
+        np.array(shape, float, order="C"),
+        np.ascontiguousarray(target),
+    )
+    warp_triangles(source, origin, canvas, shape, triangles.copy())
     if canvas is not target:
         target[:] = canvas

@@ -1,8 +1,8 @@
 """Drawing results on a frame: landmarks, ids, head axes, gaze rays and the synthesized appearance."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, get_args
 
 import cv2
@@ -11,14 +11,14 @@ import numpy as np
 from aamtrack.arrays import Floats, Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
 from aamtrack.geometry.scheme import Scheme
-from aamtrack.kernels.drawing import draw_segments
 from aamtrack.kernels.geometry import bounds
 from aamtrack.model.texture import TextureModel
+from aamtrack.outputs.canvas import Canvas, Colour
 from aamtrack.outputs.insets import Place, place_insets
 from aamtrack.results import Face
 
 Appearance = Literal["inset", "face", "none"]
-Colour = tuple[int, int, int]  # BGR
+_APPEARANCES = get_args(Appearance)
 
 _COLOURS = [
     (160, 240, 60), (60, 190, 255), (255, 200, 90), (220, 130, 255),
@@ -29,7 +29,7 @@ _AXES = {(60, 60, 255): (1, 0, 0), (60, 220, 60): (0, -1, 0), (255, 130, 40): (0
 _GAZE = (255, 255, 255)
 _NOSE_TIP = 30
 _AXIS_LENGTH, _RAY_LENGTH = 0.45, 0.9  # of the face's size
-_FAINTEST = 0.08  # the opacity of a hidden point
+_OPACITY = np.array([(0.35, 0.65), (0.08, 1)])  # visibilities, and the opacity at each
 _SMALLEST_DOTTED = 110  # pixels; on a smaller face, dots would hide the lines
 _LINE = np.array([[0, 1]])
 
@@ -55,35 +55,52 @@ class Overlay:
         """Draw in place: on the faces' own frame, or else on a resized and perhaps mirrored view of `source`."""
         if checked_image(bgr).ndim != 3 or not (bgr.flags.writeable and bgr.flags.c_contiguous):
             raise AamtrackError("the overlay needs a writable, contiguous BGR image: pass a copy")
-        if self.appearance not in get_args(Appearance):
-            raise AamtrackError(f"appearance must be one of {', '.join(get_args(Appearance))}, not {self.appearance!r}")
-        source = bgr if source is None else source
-        height, width = bgr.shape[:2]
-        zoom = np.array([(-width if mirrored else width) / source.shape[1], height / source.shape[0]])
-        shift = zoom / 2 + (mirrored * width - 0.5, -0.5)
-        shapes = {face: face.landmarks * zoom + shift for face in faces}
+        self.draw_on(Canvas(bgr), faces, source, mirrored)
+
+    def draw_on(
+        self, canvas: Canvas, faces: Sequence[Face], source: Image | None = None, mirrored: bool = False
+    ) -> None:
+        if self.appearance not in _APPEARANCES:
+            raise AamtrackError(f"appearance must be one of {', '.join(_APPEARANCES)}, not {self.appearance!r}")
+        size = width, height = canvas.width, canvas.height
+        place = _placing(size if source is None else source.shape[1::-1], size, mirrored)
+        shapes = {face: place(face.landmarks) for face in faces}
         models = {face: face.model.texture for face in faces if face.model.texture and self.appearance != "none"}
+        boxes = {face: bounds(model.vertices(shapes[face])) for face, model in models.items()}
         if self.appearance == "inset":
-            boxes = {face.id: np.array(bounds(model.vertices(shapes[face]))) for face, model in models.items()}
-            self._places = place_insets(boxes, width, height, self._places if self._size == bgr.shape else {})
-            self._size = bgr.shape
-            models = {face: model for face, model in models.items() if face.id in self._places}
+            earlier = self._places if self._size == size else {}
+            self._places = place_insets({face.id: box for face, box in boxes.items()}, width, height, earlier)
+            self._size, models = size, {face: model for face, model in models.items() if face.id in self._places}
         # All are read before any is drawn, since faces overlap.
-        for face, texture in [(face, face.synthesized_texture(source)) for face in models]:
+        textures = [
+            face.synthesized_texture(canvas.bgr_under(boxes[face]) if source is None else source) for face in models
+        ]
+        for (face, model), texture in zip(models.items(), textures, strict=True):
             if self.appearance == "face":
-                models[face].paint(bgr, texture, shapes[face])
+                model.paint(canvas.bgr_under(boxes[face]), texture, shapes[face])
+                canvas.keep(boxes[face])
             else:
                 left, top, side = self._places[face.id]
-                shape = face.landmarks * (np.sign(zoom[0]) * face.intrinsics.pixel_aspect, 1)
-                _paste(bgr, _inset(face.id, models[face], texture, shape, side), left, top)
+                shape = face.landmarks * ((1 - 2 * mirrored) * face.intrinsics.pixel_aspect, 1)
+                canvas.paste(_inset(face.id, model, texture, shape, side), left, top)
         for face, shape in shapes.items():
             if self.landmarks:
-                draw_shape(bgr, shape, face.model.scheme, colour_of(face.id), face.visibility)
-                tag, (x, y, _, _) = _tag(face.id, _tag_height(min(width, height))), bounds(shape)
-                _paste(bgr, tag, round(x), round(y - 1.3 * tag.shape[0]))
+                draw_shape(canvas, shape, face.model.scheme, colour_of(face.id), face.visibility)
+                tag, (x, y, _, _) = _tag(face.id, _tag_height(min(size))), bounds(shape)
+                canvas.paste(tag, round(x), round(y - 1.3 * tag.shape[0]))
             if self.axes:
                 for colour, line in _pointers(face):
-                    draw_segments(bgr, line * zoom + shift, _LINE, np.ones(2), _radius(bgr, _size(shape)) + 0.4, colour)
+                    canvas.segments(place(line), _LINE, np.ones(2), _radius(canvas, _size(shape)) + 0.4, colour)
+
+
+@lru_cache(maxsize=4)
+def _placing(source: tuple[int, ...], target: tuple[int, int], mirrored: bool) -> Callable[[Shape], Shape]:
+    """What takes points from a picture of one width and height to a view of it."""
+    if source == target and not mirrored:
+        return partial(np.ascontiguousarray, dtype=float)
+    zoom = np.divide(target, source) * (1 - 2 * mirrored, 1)
+    shift = zoom / 2 + (mirrored * target[0] - 0.5, -0.5)
+    return lambda points: points * zoom + shift
 
 
 def colour_of(face_id: int) -> Colour:
@@ -91,15 +108,15 @@ def colour_of(face_id: int) -> Colour:
 
 
 def draw_shape(
-    bgr: Image, shape: Shape, scheme: Scheme, colour: Colour = _COLOURS[0], visibility: Floats | None = None
+    canvas: Canvas, shape: Shape, scheme: Scheme, colour: Colour = _COLOURS[0], visibility: Floats | None = None
 ) -> None:
-    """Draw landmarks and their connections in place. Hidden ones are faint."""
-    points = np.array(shape, float, order="C")
+    """Draw landmarks and their connections. Hidden ones are faint."""
+    points = np.ascontiguousarray(shape, float)
     size, (lines, dots) = _size(points), _segments(scheme.connections, len(points))
-    opacity = np.ones(len(points)) if visibility is None else np.interp(visibility, (0.35, 0.65), (_FAINTEST, 1))
-    draw_segments(bgr, points, lines, opacity, _radius(bgr, size), colour)
+    opacity = np.ones(len(points)) if visibility is None else np.interp(visibility, *_OPACITY)
+    canvas.segments(points, lines, opacity, _radius(canvas, size), colour)
     if size >= _SMALLEST_DOTTED or not scheme.parts:
-        draw_segments(bgr, points, dots, opacity, _radius(bgr, size) + (0.9 if scheme.parts else 1.6), colour)
+        canvas.segments(points, dots, opacity, _radius(canvas, size) + (0.9 if scheme.parts else 1.6), colour)
 
 
 @lru_cache(maxsize=8)
@@ -113,8 +130,8 @@ def _size(shape: Shape) -> float:
     return max(right - left, bottom - top)
 
 
-def _radius(bgr: Image, size: float) -> float:
-    return max(0.6, min(size, *bgr.shape[:2]) / 500)
+def _radius(canvas: Canvas, size: float) -> float:
+    return max(0.6, min(size, canvas.width, canvas.height) / 500)
 
 
 def _pointers(face: Face) -> list[tuple[Colour, Floats]]:
@@ -140,8 +157,8 @@ def _tag_height(frame_size: int) -> int:
 def _inset(face_id: int, model: TextureModel, texture: Image, shape: Shape, side: int) -> Image:
     """A dark tile with the face's portrait and id."""
     tile = model.portrait(texture, shape, side, _DARK)
-    cv2.rectangle(tile, (0, 0), (side - 1, side - 1), colour_of(face_id))
-    _paste(tile, _tag(face_id, _tag_height(4 * side)), 0, side)
+    cv2.rectangle(tile, (0, 0), (side - 1, side - 1), colour_of(face_id), 2)  # as wide as video's chroma
+    Canvas(tile).paste(_tag(face_id, _tag_height(4 * side)), 0, side)
     return tile
 
 
@@ -154,11 +171,3 @@ def _tag(face_id: int, height: int) -> Image:
     large = np.full((text_height + 2 * pad, text_width + 3 * pad, 3), colour_of(face_id), np.uint8)
     cv2.putText(large, str(face_id), (3 * pad // 2, text_height + pad // 2), font, 2, (_DARK,) * 3, 3, cv2.LINE_AA)
     return cv2.resize(large, (height * large.shape[1] // large.shape[0], height), interpolation=cv2.INTER_AREA)
-
-
-def _paste(canvas: Image, patch: Image, left: int, top: int) -> None:
-    """Copy `patch` to the place nearest to (left, top) at which all of it shows."""
-    patch = patch[: canvas.shape[0], : canvas.shape[1]]
-    height, width = patch.shape[:2]
-    left, top = min(max(left, 0), canvas.shape[1] - width), min(max(top, 0), canvas.shape[0] - height)
-    canvas[top : top + height, left : left + width] = patch

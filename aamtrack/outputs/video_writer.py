@@ -17,10 +17,12 @@ from aamtrack.outputs.sound import Sound
 from aamtrack.sources.container import local_url
 
 _CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+_SMALL_FRAME = 200_000  # pixels: one thread encodes these as fast as they come, and more only get in the way
 _TICKS = 120_000  # a second; the frames of every common rate, 29.97 included, fall on whole ticks
 # No B-frames and no look-ahead: they would double the time and the memory, for a file a third smaller.
 X264 = {"preset": "superfast", "crf": "22", "bf": "0", "x264-params": "sync-lookahead=0"}
 _BT709, _BT601, _LIMITED_RANGE = 1, 6, 1
+_MATRICES = {_BT709: "ITU709", _BT601: "ITU601"}
 
 
 def check_video_name(path: str | Path) -> None:
@@ -58,26 +60,30 @@ class VideoWriter:
 
     def write(self, bgr: Image, timestamp: float, duration: float | None = None) -> None:
         """Add a frame. `duration` matters only for the last one."""
-        if self._failure:
-            raise self._failure
         if bgr.shape[0] % 2 or bgr.shape[1] % 2:  # browsers need even sides
             bgr = cv2.copyMakeBorder(bgr, 0, bgr.shape[0] % 2, 0, bgr.shape[1] % 2, cv2.BORDER_REPLICATE)
+        # OpenCV converts six times as fast as FFmpeg's scaler.
+        self.write_i420(cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420), _BT601, timestamp, duration)
+
+    def write_i420(self, planes: Image, matrix: int, timestamp: float, duration: float | None = None) -> None:
+        """The same for limited-range planes. `matrix` is their colour matrix, as H.273 numbers it."""
+        if self._failure:
+            raise self._failure
         with self._abandoning_on_error():
-            if self._first is None:
-                self._open(bgr.shape[1], bgr.shape[0])
-                self._first = timestamp
-            if bgr.shape[1::-1] != self._size:
-                bgr = cv2.resize(bgr, self._size, interpolation=cv2.INTER_AREA)
-            # OpenCV converts six times as fast as FFmpeg's scaler, and the encoder reads its array in place.
-            planes: Image = cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420)
             frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+            if self._first is None:
+                self._open(frame.width, frame.height, matrix)
+                self._first = timestamp
+            if (frame.width, frame.height) != self._size or matrix != self._matrix:
+                source, target = _MATRICES[matrix], _MATRICES[self._matrix]
+                frame = frame.reformat(*self._size, None, source, target, "AREA")
             frame.pts = self._pts = max(round((timestamp - self._first) * _TICKS), self._pts + 1)
             self._duration = max(round((duration or 1 / self._rate) * _TICKS), 1)
             self._encode(frame)
 
-    def _open(self, width: int, height: int) -> None:
+    def _open(self, width: int, height: int, matrix: int) -> None:
         draft = self._cleanup.enter_context(replacing(self._path, lambda: self._is_complete))
-        self._size = width, height
+        self._size, self._matrix = (width, height), matrix
         kind = _CONTAINERS[self._path.suffix.lower()]
         index_first = {} if kind == "matroska" else {"movflags": "+faststart"}
         self._output = self._cleanup.enter_context(av.open(local_url(draft), "w", kind, container_options=index_first))
@@ -88,8 +94,8 @@ class VideoWriter:
         codec = self._stream.codec_context
         codec.sample_aspect_ratio = Fraction(self._pixel_aspect).limit_denominator(10_000)
         codec.color_primaries = codec.color_trc = _BT709
-        codec.colorspace, codec.color_range = _BT601, _LIMITED_RANGE  # those of OpenCV's conversion
-        codec.thread_type, codec.thread_count = "FRAME", self._threads
+        codec.colorspace, codec.color_range = matrix, _LIMITED_RANGE
+        codec.thread_type, codec.thread_count = "FRAME", self._threads if width * height > _SMALL_FRAME else 1
         if self._sound_source:
             self._sound = Sound(self._sound_source[0], self._output)
             self._cleanup.callback(self._sound.close)

@@ -24,6 +24,8 @@ _LUMA_FIRST = {"gray", "nv12", "nv21", "nv16", "nv24"} | {
 # Matrix coefficients, as H.273 numbers them. FFmpeg's scaler refuses all but the linear ones.
 _RGB, _BT709, _BT601, _YCGCO, _BT2020 = 0, 1, 6, 8, 9
 _LINEAR = {_RGB, _BT709, 2, 4, 5, _BT601, 7, _BT2020}
+_USUAL_MATRICES = {_BT709: _BT709, 2: _BT601, 5: _BT601, _BT601: _BT601}  # 2 is unspecified
+_FULL_RANGE = 2
 _YCGCO_TO_BGR = np.array([[1, -1, -1, 256], [1, 1, 0, -128], [1, -1, 1, 0]], np.float32)
 
 
@@ -57,8 +59,20 @@ class DecodedPicture:
         plane = frame.planes[0]
         if plane.line_size < 0:  # stored bottom row first
             return cv2.cvtColor(self.bgr, cv2.COLOR_BGR2GRAY)
-        luma = np.ndarray((frame.height, frame.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore
-        return self.orientation.apply(luma)
+        return self._upright(plane)
+
+    @property
+    def yuv420(self) -> tuple[list[Image], int] | None:
+        """The decoder's own planes and their matrix, if they are limited-range 4:2:0 with even sides."""
+        frame = self.frame
+        if frame.format.name != "yuv420p" or frame.color_range == _FULL_RANGE or frame.width % 2 or frame.height % 2:
+            return None
+        (luma, *chroma), matrix = frame.planes, _USUAL_MATRICES.get(frame.colorspace)
+        return ([self.grey, *map(self._upright, chroma)], matrix) if matrix and luma.line_size > 0 else None
+
+    def _upright(self, plane: Any) -> Image:
+        pixels = np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+        return self.orientation.apply(pixels)
 
     @cached_property
     def bgr(self) -> Image:
@@ -89,19 +103,19 @@ class Normaliser:
     def __init__(self, name: str, first: av.VideoFrame) -> None:
         check_size(name, first.width, first.height)
         self.orientation = _orientation(first)
-        self._name, self._size = name, (first.width, first.height)
+        self._name, self.size = name, (first.width, first.height)
         self._scaler: VideoReformatter | None = None
         self._level = WhiteLevel()
 
     def picture(self, frame: av.VideoFrame, number: int, timestamp: float) -> DecodedPicture:
-        duration = float(frame.duration * frame.time_base) if frame.duration > 0 and frame.time_base else None
+        duration = frame.duration * float(tick) if frame.duration > 0 and (tick := frame.time_base) else None
         if frame.colorspace == _YCGCO:
             frame = _from_ycgco(frame)
         elif frame.colorspace not in _LINEAR:
             frame.colorspace = _BT2020  # the nearest that is: the rest are for wide gamuts
         if frame.format.name not in _LUMA_FIRST:
             frame = self._in_8_bits(frame)
-        if (frame.width, frame.height) != self._size:
+        if (frame.width, frame.height) != self.size:
             frame = self._resized(frame, number)
         return DecodedPicture(frame, number, timestamp, self.orientation, duration)
 
@@ -123,13 +137,13 @@ class Normaliser:
         if self._scaler is None:
             self._scaler = VideoReformatter()
             order = -1 if self.orientation.transpose else 1
-            new, old = ("{}x{}".format(*size[::order]) for size in ((frame.width, frame.height), self._size))
+            new, old = ("{}x{}".format(*size[::order]) for size in ((frame.width, frame.height), self.size))
             logging.getLogger("aamtrack").warning(
                 "%s: the frame size changes to %s at frame %d; coordinates stay in the first frame's %s pixels",
                 *(self._name, new, number, old),
             )
         name = "bgr24" if frame.format.has_palette else None
-        return self._scaler.reformat(frame, *self._size, name, interpolation="BICUBIC", threads=1)
+        return self._scaler.reformat(frame, *self.size, name, interpolation="BICUBIC", threads=1)
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

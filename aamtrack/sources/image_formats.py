@@ -3,11 +3,12 @@
 OpenCV decodes what all of its wheels can, since it is faster and keeps 16-bit colour. Pillow and libheif do the rest.
 """
 
+import mmap
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from io import BytesIO
+from io import BytesIO, UnsupportedOperation
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -108,6 +109,9 @@ class ImageFile:
     def _decode_with_pillow(self, page: int, grey: bool, upright: bool) -> Image:
         image = self._image = self._image or self._open()
         image.seek(self._pages[page])
+        if getattr(image, "use_load_libtiff", False):
+            with suppress(OSError):  # a pipe cannot be mapped
+                image = type(image)(_TiffPage.at(self._file, image.tag_v2.offset))
         is_plain = image.mode in ("L", "RGB", "RGBA", "F") or image.mode.startswith("I")
         pixels = self._from_rgb(np.array(image if is_plain else image.convert("RGB")), grey)
         return Orientation.of_exif(image.getexif().get(_ORIENTATION)).apply(pixels) if upright else pixels
@@ -129,6 +133,24 @@ class ImageFile:
             raise
         except Exception:  # the decoders raise a dozen kinds
             raise AamtrackError(f"{self._path}: the image is damaged, too large, or of an unknown kind") from None
+
+
+class _TiffPage(mmap.mmap):
+    """A private view of a TIFF that begins at one page. To decode any but the first, libtiff walks through them all."""
+
+    @classmethod
+    def at(cls, file: BinaryIO, offset: int) -> "_TiffPage":
+        view = cls(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        size = 8 if b"+" in view[2:4] else 4  # BigTIFF
+        view[size : 2 * size] = offset.to_bytes(size, "little" if view[:2] == b"II" else "big")
+        return view
+
+    def fileno(self) -> int:
+        raise UnsupportedOperation  # as BytesIO does
+
+    def getvalue(self) -> "_TiffPage":
+        """Pillow then decodes from this memory, without a copy."""
+        return self
 
 
 @contextmanager

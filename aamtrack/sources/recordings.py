@@ -23,6 +23,7 @@ class Pictures(Protocol):
 
     rate: float
     pixel_aspect: float
+    pixels: int  # in a frame
     frame_count: int | None  # an estimate
     sound: tuple[Path, float] | None  # the file to read it from, and the first frame's time on its clock
 

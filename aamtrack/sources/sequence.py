@@ -44,6 +44,7 @@ class ImageSequence:
         if not self._indices:
             raise no_frames_between(paths[0].parent, start, end, (len(paths) - 1) / rate)
         self._shape = read_photo(paths[self._indices[0]], grey=True, most=MAX_FRAME_PIXELS).shape
+        self.pixels = math.prod(self._shape)
 
     def __iter__(self) -> Iterator[_PhotoPicture]:
         level = WhiteLevel()
@@ -64,6 +65,7 @@ class PagedImage:
         with open_image(path) as image:
             check_size(path, *image.size)
             self._shape = image.pixels().shape[:2]
+            self.pixels = math.prod(self._shape)
             self._is_timed = image.duration is not None
             self.rate = 1 / image.duration if image.duration else _checked_rate(rate)
             self.frame_count = sum(within(page / self.rate, start, end) for page in range(image.page_count)) or None

@@ -1,5 +1,6 @@
 """A video file as pictures, with true frame numbers and times."""
 
+import math
 from collections.abc import Iterator
 from itertools import chain
 from operator import attrgetter
@@ -37,7 +38,7 @@ class VideoFile:
         # The first frame is decoded now: it proves the file, and it carries the rotation flag.
         self._unread: _Reader | None = _Reader(self.path, self._threads)
         stream, container = self._unread.stream, self._unread.container
-        self.rate = self._unread.rate
+        self.rate, self.pixels = self._unread.rate, math.prod(self._unread.normaliser.size)
         # The sound is read in a second pass, which a pipe does not allow.
         self.sound = (self.path, self._unread.origin) if self.path != STDIN and self.path.is_file() else None
         aspect = float(stream.sample_aspect_ratio or 1)

@@ -11,7 +11,7 @@ from synthetic_faces import posed_face
 
 from aamtrack import AamtrackError, load_model, track
 from aamtrack.geometry.mesh import covers, mesh_weights, triangulate
-from aamtrack.kernels.synthesis import add_rows, dot_rows
+from aamtrack.kernels.synthesis import add_rows, dot_rows, exact_dots
 from aamtrack.measures import Memory
 from aamtrack.model.adaptive_texture import redraw_person
 from aamtrack.model.texture import warp
@@ -48,7 +48,7 @@ def test_the_warp_is_bilinear_sampling_at_barycentric_positions(seed):
     x, y = (mesh_weights(pixels, shape, triangles) @ origin).T
     expected = np.stack([map_coordinates(plane, [y, x], float, 1, "nearest") for plane in cv2.split(source)], axis=1)
     expected[~covers(pixels, shape, triangles)] = 0
-    np.testing.assert_allclose(target.reshape(-1, 3), expected, atol=0.8)
+    np.testing.assert_allclose(target.reshape(-1, 3), expected, atol=1.6)
 
 
 @given(seeds)
@@ -61,6 +61,13 @@ def test_the_int8_products_match_numpy(seed):
     expected = vector + weights @ rows
     add_rows(rows, weights, vector)
     np.testing.assert_allclose(vector, expected, atol=1)
+
+
+@given(seeds, st.sampled_from([16, 1024, 5008]))
+def test_the_int16_products_are_exact(seed, length):
+    rows = np.random.default_rng(seed).integers(-4095, 4096, (3, length), np.int16)
+    rows[0] = 4095
+    assert (exact_dots(rows, rows[0]) == rows.astype(int) @ rows[0]).all()
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])

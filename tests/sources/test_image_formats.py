@@ -15,6 +15,7 @@ from aamtrack.arrays import MAX_PHOTO_PIXELS, check_size
 from aamtrack.sources.image_formats import open_image
 from aamtrack.sources.photos import find_photos, read_photo
 from aamtrack.sources.recordings import find_recordings
+from aamtrack.sources.sequence import PagedImage
 
 pillow_heif.register_heif_opener()
 SMOOTH = cv2.GaussianBlur(numbered(5, (90, 66)), None, 2)
@@ -149,3 +150,11 @@ def test_a_jpeg_of_200_megapixels_is_within_the_limit(tmp_path, progressive):
     with open_image(path) as image:
         assert image.size == (16320, 12240)
         check_size(path, *image.size, MAX_PHOTO_PIXELS)
+
+
+@pytest.mark.parametrize("compression", ["tiff_lzw", "tiff_adobe_deflate", "packbits"])
+def test_each_compressed_page_of_a_tiff_is_its_own(tmp_path, compression):
+    first, *rest = (Image.fromarray(numbered(number)[:, :, ::-1]) for number in range(1, 6))
+    first.save(path := tmp_path / "stack.tif", save_all=True, append_images=rest, compression=compression)
+    assert all((picture.bgr == numbered(picture.number)).all() for picture in PagedImage(path, 30))
+    assert [picture.number for picture in PagedImage(path, 1, start=3)] == [4, 5]
