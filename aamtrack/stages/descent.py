@@ -19,7 +19,7 @@ from aamtrack.stages.protocol import Effort, Estimate, FitState
 from aamtrack.stages.search import LevelSearch
 from aamtrack.stages.view import View
 
-_SETTLED = 0.025  # in object sizes: if a network's step moves no landmark this far, it is the last
+_SETTLED = 0.04  # in object sizes: if a network's step moves no landmark this far, it is the last
 
 
 class LinearDescent(LevelSearch):

@@ -8,7 +8,7 @@ from aamtrack.kernels.smoothing import steady
 
 # The motion that is likely to be noise, in face sizes. Eyes and lips have little, so that blinks and speech pass.
 WHOLE_NOISE = 0.003
-PART_NOISE = {"jaw": 0.02, "brow": 0.012, "nose": 0.012, "eye": 0.002, "lips": 0.0025}
+PART_NOISE = {"jaw": 0.014, "brow": 0.009, "nose": 0.009, "eye": 0.002, "lips": 0.0025}
 OBJECT_NOISE = 0.005  # for the landmarks of anything but a face
 RATES = np.array([1.0, 20.0, 10.0])  # see `steady`
 

@@ -4,7 +4,7 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.fitting.driver import Driver, Observation
 from aamtrack.geometry.scheme import Scheme
 from aamtrack.geometry.shape import size
-from aamtrack.kernels.geometry import bounds, distance, transform
+from aamtrack.kernels.geometry import bounds, distance, similarity, transform
 from aamtrack.model.confidence import SUCCESS
 from aamtrack.stages.protocol import Effort, FitState
 from aamtrack.tracking.gallery import Tracklet
@@ -12,7 +12,7 @@ from aamtrack.tracking.smoothing import Smoother
 
 _COAST = 0.1  # seconds for which a velocity is trusted
 _SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
-_MOMENTUM = 0.8  # the share of the last move that is expected again
+_MOMENTUM, _SPIN = 0.9, 0.6  # the shares of the last move, and of its roll and zoom, that are expected again
 _SMALLEST = 8  # pixels
 
 
@@ -44,14 +44,17 @@ class Track:
         self.observation, self.seen, self.lost = observation, time, False
         self.state = FitState(residual=observation.residual)
         self.steady, self._smoother = observation.shape, Smoother(observation.shape, self._scheme)
-        self._velocity, self._centre = 0j, _centre(observation.shape)
+        self._centre = _centre(observation.shape)
+        self._velocity = self._spin = 0j  # a second: of the centre, and of the roll and zoom about it
         # For the identifier: when it last checked the face, how long it then waits, and whether the track broke since.
         self.checked, self.wait, self.broken = time, 0.0, True
         self.residual: Floats | None = None  # of the frame before
         self.checked_residual: Floats | None = None
 
     def expected(self, time: float) -> Shape:
-        return transform(self.observation.shape, 1 + 0j, self._velocity * _MOMENTUM * min(time - self.seen, _COAST))
+        seconds = min(time - self.seen, _COAST)
+        turn = 1 + self._spin * _SPIN * seconds
+        return transform(self.observation.shape, turn, self._centre * (1 - turn) + self._velocity * _MOMENTUM * seconds)
 
     def follow(self, driver: Driver, image: Image, time: float, pixel_aspect: float, effort: Effort) -> None:
         self.state.effort = effort
@@ -60,6 +63,7 @@ class Track:
         if self.lost:
             return
         seconds, centre = time - self.seen, _centre(observation.shape)
+        self._spin = (similarity(self.observation.shape, observation.shape)[0] - 1) / max(seconds, _COAST / 4)
         self._velocity, self._centre = (centre - self._centre) / seconds, centre
         self.observation, self.seen, self.steady = observation, time, self._smoother(observation.shape, seconds)
 
