@@ -15,7 +15,7 @@ from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import bounds
 from aamtrack.measures import action_units, blendshapes, crop, expression, gaze, openings, visibility
 from aamtrack.measures.memory import History, Memory
-from aamtrack.measures.observation import Observation, Reading, steady_blendshapes, steady_eyes
+from aamtrack.measures.snapshot import Reading, Snapshot, steady_blendshapes, steady_eyes
 from aamtrack.model.aam import Model
 from aamtrack.model.adaptive_texture import redraw_person
 from aamtrack.model.head import HeadFit
@@ -76,7 +76,7 @@ class Face:
 
     def __post_init__(self) -> None:
         landmarks = np.asarray(self.landmarks, float).copy()
-        self._seen = Observation(landmarks, self._fitted_visibility, self.reading, self.timestamp, self.intrinsics)
+        self._seen = Snapshot(landmarks, self._fitted_visibility, self.reading, self.timestamp, self.intrinsics)
         if isinstance(self.memory, Memory):
             self._person, self.memory = self.memory, self.memory.add(self._seen)
 

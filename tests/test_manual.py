@@ -8,7 +8,7 @@ from doc_examples import DOCS
 from typer.testing import CliRunner
 
 from aamtrack.cli import app
-from aamtrack.tracking.options import SMALLEST_FACE
+from aamtrack.tracking.options import SMALLEST_FACE, USUAL_FACE
 
 ROOT = DOCS.parent
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md"), ROOT / "models/README.md", ROOT / "demo_videos/README.md"])
@@ -51,4 +51,6 @@ def test_every_option_is_in_the_manual_and_every_page_in_the_readme():
 
 def test_the_help_cuts_no_summary_short_and_gives_the_smallest_face():
     assert "...\n" not in CliRunner().invoke(app, ["--help"]).output.partition("Commands:")[2]
-    assert f"from {SMALLEST_FACE}." in " ".join(CliRunner().invoke(app, ["fit", "--help"]).output.split())
+    assert f"from {SMALLEST_FACE}. [default: {USUAL_FACE}]" in " ".join(
+        CliRunner().invoke(app, ["fit", "--help"]).output.split()
+    )

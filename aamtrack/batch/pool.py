@@ -1,93 +1,112 @@
-"""Running jobs in worker processes.
+"""Running tasks in worker processes.
 
-The standard pools will not do: when one worker dies, as a decoder may on a bad file, they fail or hang on all jobs.
+The standard pools will not do: when one worker dies, as a decoder may on a bad file, they fail or hang on all tasks.
 """
 
 import multiprocessing
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
+from typing import Any, NamedTuple, TypeVar
 
 from aamtrack.batch.interrupts import deferred_interrupts
-from aamtrack.batch.job import Job, Outcome
-from aamtrack.batch.run import run_job_among_others
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 _REPORT_SECONDS = 0.2
 # A forked worker starts with the model and the kernels loaded. Only Linux forks safely.
-_FORKS = sys.platform == "linux"
+FORKS = sys.platform == "linux"
+
+
+class Death(NamedTuple):
+    """Stands for the result of a task whose worker died."""
+
+    cause: str | None  # None if it was interrupted
 
 
 def run_in_processes(
-    jobs: Sequence[Job], processes: int, on_progress: Callable[[Job, float], None]
-) -> Iterator[tuple[Job, Outcome]]:
-    """Yield each job as it ends. `on_progress` gets the share of a job that is done.
+    work: Callable[[Task, Any], Result],
+    tasks: Sequence[Task],
+    processes: int,
+    on_progress: Callable[[Task, float], None] = lambda task, done: None,
+    share: Callable[[Task], float] = lambda task: 0.0,
+) -> Iterator[tuple[Task, Result | Death]]:
+    """Yield each task as it ends, with what `work(task, watch)` gave. `run.Watch` says what `watch` is.
 
-    After Ctrl-C the running jobs close their outputs and are yielded, and then KeyboardInterrupt is raised.
+    `on_progress` gets the part of a task that is done. A task waits while its `share` and those of the running ones
+    add up to more than 1. After Ctrl-C the running tasks are interrupted and yielded, and KeyboardInterrupt is raised.
     """
-    waiting = list(reversed(jobs))
-    busy: dict[object, _Worker] = {}
+    waiting, idle, busy = deque(tasks), list[_Worker](), dict[object, _Worker]()
+
+    def hand_out() -> None:
+        while waiting and len(busy) < processes:
+            needed = share(waiting[0])
+            if busy and needed + sum(worker.share for worker in busy.values()) > 1:
+                return
+            worker = idle.pop() if idle else _Worker(work, [other.pipe for other in busy.values()])
+            busy[worker.pipe] = worker
+            worker.give(waiting.popleft(), needed)
+
     with deferred_interrupts() as check_interrupt:
         try:
-            while waiting or busy:
-                while waiting and len(busy) < processes:
-                    worker = _Worker([other.pipe for other in busy.values()])
-                    busy[worker.pipe] = worker
-                    worker.give(waiting.pop())
+            hand_out()
+            while busy:
+                ended = []
                 for pipe in wait([worker.pipe for worker in busy.values()], _REPORT_SECONDS):
                     worker = busy[pipe]
-                    news = worker.receive()
-                    if not isinstance(news, Outcome):
-                        on_progress(worker.job, news)
+                    if isinstance(news := worker.receive(), float):
+                        on_progress(worker.task, news)
                         continue
-                    yield worker.job, news
-                    if waiting and worker.is_usable:
-                        worker.give(waiting.pop())
+                    ended.append((busy.pop(pipe).task, news))
+                    if isinstance(news, Death):
+                        worker.dismiss()
                     else:
-                        busy.pop(pipe).dismiss()
+                        idle.append(worker)
                 try:
                     check_interrupt()
                 except KeyboardInterrupt:
                     waiting.clear()
                     for worker in busy.values():
                         worker.interrupt()
+                hand_out()
+                yield from ended
         finally:
-            for worker in busy.values():
+            for worker in (*busy.values(), *idle):
                 worker.process.kill()
+            for worker in (*busy.values(), *idle):
                 worker.dismiss()
 
 
 class _Worker:
-    job: Job
+    task: Any
+    share: float
 
-    def __init__(self, other_pipes: list[Connection]) -> None:
-        context = multiprocessing.get_context("fork") if _FORKS else multiprocessing.get_context("spawn")
+    def __init__(self, work: Callable[[Any, Any], Any], other_pipes: list[Connection]) -> None:
+        context = multiprocessing.get_context("fork") if FORKS else multiprocessing.get_context("spawn")
         self.pipe, its_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(its_end, [self.pipe, *other_pipes] if _FORKS else []))
+        self.process = context.Process(target=_serve, args=(work, its_end, [self.pipe, *other_pipes] if FORKS else []))
         self.process.start()
         its_end.close()
-        self.is_usable = True
         self._interrupted = False
 
-    def give(self, job: Job) -> None:
-        self.job = job
+    def give(self, task: Any, share: float) -> None:
+        self.task, self.share = task, share
         with suppress(OSError):  # `receive` will report its death
-            self.pipe.send(job)
+            self.pipe.send(task)
 
-    def receive(self) -> Outcome | float:
+    def receive(self) -> Any:
+        """The task's result, or the part of it that is done."""
         try:
-            news: Outcome | float = self.pipe.recv()
+            return self.pipe.recv()
         except (EOFError, OSError):
             self.process.join()
-            self.is_usable = False
-            if self._interrupted:
-                return Outcome(interrupted=True)
             code = self.process.exitcode or 0
-            cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-            return Outcome(error=f"{self.job.recording.path}: the process that tracked it died ({cause})")
-        return news
+            return Death(None if self._interrupted else signal.strsignal(-code) if code < 0 else f"exit code {code}")
 
     def interrupt(self) -> None:
         if sys.platform != "win32":  # on Windows this would kill it; there it hears Ctrl-C itself
@@ -99,7 +118,7 @@ class _Worker:
         self.process.join()
 
 
-def _serve(pipe: Connection, inherited: list[Connection]) -> None:
+def _serve(work: Callable[[Any, Any], Any], pipe: Connection, inherited: list[Connection]) -> None:
     """A worker's life. It ends when its pipe closes, so it never outlives a parent that was killed."""
     for other in inherited:
         other.close()
@@ -123,4 +142,4 @@ def _serve(pipe: Connection, inherited: list[Connection]) -> None:
 
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
-            pipe.send(run_job_among_others(pipe.recv(), watch))
+            pipe.send(work(pipe.recv(), watch))

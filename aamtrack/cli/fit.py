@@ -1,6 +1,7 @@
 """`aamtrack fit`."""
 
 import logging
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -44,23 +45,26 @@ def fit(
     keywords = options.tracker_keywords(model, fitter, direction, max_faces, min_face, focal, init, no_cascade, effort)
     groups = options.column_groups(columns)
 
-    from aamtrack.batch.photos import fit_photos
+    from aamtrack.batch.photos import PhotoWork, fit_photos
     from aamtrack.cores import default_workers
     from aamtrack.model.storage import load_model
-    from aamtrack.outputs.csv_writer import PhotosWriter
+    from aamtrack.outputs.csv_writer import PhotoRows
+    from aamtrack.outputs.rows import RowFile
 
     compile_kernels(model, "fit")
     log = logging.getLogger("aamtrack")
     loaded = load_model(model)
     fitted = faces = failed = 0
-    with PhotosWriter(csv, loaded, groups) as table, progress("Fitting", len(photos), "photos") as advance:
-        for photo, result in fit_photos(photos, jobs or default_workers(), keywords | {"model": loaded}):
+    results = closing(fit_photos(photos, jobs or default_workers(), PhotoWork(keywords, groups)))
+    table = RowFile(csv, PhotoRows(loaded, groups).header)
+    with table, progress("Fitting", len(photos), "photos") as advance, results as in_order:
+        for result in in_order:
             if isinstance(result, AamtrackError):
                 log.error("%s", result)
                 failed += 1
             else:
-                table.write(photo, result)
-                fitted, faces = fitted + 1, faces + len(result)
+                table.write(result.rows)
+                fitted, faces = fitted + 1, faces + result.faces
             advance()
     if fitted or failed > 1:
         unread = f"; {failed} could not be read" if failed else ""

@@ -10,7 +10,7 @@ import typer
 from aamtrack.batch.interrupts import INTERRUPTED
 from aamtrack.batch.job import Job, Outcome
 from aamtrack.batch.receipts import unfinished
-from aamtrack.batch.run import claim_outputs, run_job
+from aamtrack.batch.run import claim_outputs, run_job, run_job_among_others
 from aamtrack.claims import BusyError
 from aamtrack.cli.progress import counted, progress
 from aamtrack.cli.startup import compile_kernels
@@ -76,11 +76,16 @@ def _outcomes(
 
         yield from run_on_cluster([replace(job, threads=1) for job in jobs], scheduler)
     else:
-        from aamtrack.batch.pool import run_in_processes
+        from aamtrack.batch.pool import Death, run_in_processes
 
         processes = min(processes or default_workers(), len(jobs))
         threads = max(usable_cores() // processes, 1)
-        yield from run_in_processes([replace(job, threads=threads) for job in jobs], processes, on_progress)
+        jobs = [replace(job, threads=threads) for job in jobs]
+        for job, outcome in run_in_processes(run_job_among_others, jobs, processes, on_progress):
+            if isinstance(outcome, Death):
+                error = outcome.cause and f"{job.recording.path}: the process that tracked it died ({outcome.cause})"
+                outcome = Outcome(error=error, interrupted=not error)
+            yield job, outcome
 
 
 def _compile_for(job: Job) -> None:

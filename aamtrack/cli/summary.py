@@ -45,8 +45,8 @@ def summary(
 
 
 def _write(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from aamtrack.outputs.csv_writer import path_cell
     from aamtrack.outputs.rows import RowFile
+    from aamtrack.outputs.text_cells import path_cell
 
     lines = [",".join([path_cell(Path(file)), *map(_cell, values)]) + "\n" for file, *values in rows]
     with RowFile(path, ",".join(columns) + "\n") as table:

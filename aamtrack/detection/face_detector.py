@@ -22,6 +22,7 @@ _FEWEST_WEAK, _AREA_A_WEAK = 6, 12  # proposals verified that are not strong; th
 _SAME, _ON_FACE, _ON_HEAD = 0.4, 0.55, 1.0  # in face sizes from a face's centre
 _DROP = 0.12  # in face sizes: unsure of the roll, the proposer points at the head's middle, above the face's
 _SETTLED = 0.12  # in face sizes: a detection that moved further is refined again
+_PART = 0.5  # of a face's size: a smaller detection on it may be only its eye or its chin
 _PASSES = 3
 _UNDERSIZE = 0.8  # of `min_size`: smaller faces are left out
 
@@ -99,7 +100,8 @@ def _near(place: Proposal | Detection, face: Detection, reach: float) -> bool:
 
 def _hidden(face: Detection, better: Detection) -> bool:
     """Whether it is the same face, or a doubtful part of the same head, such as an ear."""
-    return _near(face, better, _ON_HEAD if face.score < _CLEAR else _SAME)
+    is_part = abs(better.turn) < _PART * abs(face.turn)  # then the better may be the false one
+    return not is_part and _near(face, better, _ON_HEAD if face.score < _CLEAR else _SAME)
 
 
 def _alike(face: Detection, other: Detection) -> bool:

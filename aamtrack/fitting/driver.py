@@ -40,7 +40,7 @@ class Driver:
         self, model: Model, name: str | None = None, direction: str = "inverse", cascade: bool = True, **tuning: Any
     ) -> None:
         self.model = model
-        self._reader = Reader(model) if model.eyes and model.expressions else None
+        self._reader = Reader(model) if model.has_reading else None
         self.name, self.solvers = choose_solvers(model, name, direction, cascade, tuning)
         if model.cascade is None:
             self.schedules = plain_schedules(model, self.solvers)

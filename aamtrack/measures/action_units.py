@@ -12,7 +12,6 @@ from aamtrack.arrays import Floats
 from aamtrack.kernels.measures import intensities
 from aamtrack.measures.expression import FEATURES, PARTS, READ, SIDES
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import has_reading
 
 # Steps of intensity for each mm of a distance, or for the square root of a blendshape, which spreads weak ones apart.
 # A unit is known while the part of its first feature is in view.
@@ -79,7 +78,7 @@ MOST = 5.0
 
 GROUP = Group(
     "action-units",
-    lambda model: dict.fromkeys(NAMES, 4) if has_reading(model) else {},
+    lambda model: dict.fromkeys(NAMES, 4) if model.has_reading else {},
     lambda face: math.nan if face.action_units is None else list(face.action_units.values()),
 )
 

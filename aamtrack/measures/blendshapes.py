@@ -9,7 +9,6 @@ from aamtrack.kernels.measures import stretch
 from aamtrack.measures import action_units
 from aamtrack.measures.expression import PARTS, RANGES, READ, SIDES, stem_of
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import has_reading
 
 LEFT_OUT = ("cheekPuff", "jawForward", "tongueOut")  # neither the network nor the landmarks show them
 NAMES = tuple(name for name in READ if name not in LEFT_OUT)
@@ -25,7 +24,7 @@ _SOURCES = np.array(
 
 GROUP = Group(
     "blendshapes",
-    lambda model: dict.fromkeys(NAMES, 4) if has_reading(model) else {},
+    lambda model: dict.fromkeys(NAMES, 4) if model.has_reading else {},
     lambda face: math.nan if face.blendshapes is None else list(face.blendshapes.values()),
     False,
 )

@@ -6,7 +6,7 @@ from typing import Any
 from aamtrack.arrays import Floats
 from aamtrack.kernels.measures import aim_eyes, eye_offsets
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import GAZE, IRISES, Observation, has_reading
+from aamtrack.measures.snapshot import GAZE, IRISES, Snapshot
 
 COLUMNS = {
     **{f"gaze_{eye}_{axis}": 4 for eye in (0, 1) for axis in "xyz"},
@@ -16,14 +16,14 @@ COLUMNS = {
 _SHUT = 0.13  # an eye's gap over its width
 
 
-def gaze(seen: Observation, eyes: Floats, openings: tuple[float, float]) -> Floats:
+def gaze(seen: Snapshot, eyes: Floats, openings: tuple[float, float]) -> Floats:
     """(2, 3) unit vectors in the camera's axes."""
     vectors = eyes[GAZE].reshape(2, 3).copy()
     aim_eyes(seen.landmarks, seen.intrinsics.pinhole, vectors)
     return _of_open_eyes(vectors, openings)
 
 
-def irises(seen: Observation, eyes: Floats, openings: tuple[float, float]) -> Floats:
+def irises(seen: Snapshot, eyes: Floats, openings: tuple[float, float]) -> Floats:
     """(2, 2) pixels."""
     places = eyes[IRISES].copy()
     eye_offsets(seen.landmarks, places, True)
@@ -51,4 +51,4 @@ def _values(face: Any) -> Any:
     return [*face.gaze.ravel().tolist(), *face.gaze_angles, *face.irises.ravel().tolist()]
 
 
-GROUP = Group("gaze", lambda model: COLUMNS if has_reading(model) else {}, _values)
+GROUP = Group("gaze", lambda model: COLUMNS if model.has_reading else {}, _values)

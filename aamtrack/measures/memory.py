@@ -1,7 +1,7 @@
 """What the measures remember of one person.
 
 Nothing is computed here until a measure is read, and nothing that is kept depends on what was read: the memory only
-collects observations, by their timestamps, and gives each face an immutable view of those before it.
+collects snapshots, by their timestamps, and gives each face an immutable view of those before it.
 """
 
 from functools import cached_property
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from aamtrack.arrays import Floats
 from aamtrack.measures.expression import features, own_rest, rest_evidence
-from aamtrack.measures.observation import Observation
 from aamtrack.measures.pose import identity_evidence, own_identity
+from aamtrack.measures.snapshot import Snapshot
 from aamtrack.measures.visibility import in_frame, parts_in_view, visibility
 from aamtrack.model.aam import Model
 from aamtrack.model.head import HeadFit, HeadModel
@@ -22,9 +22,9 @@ _FIRST_INTERVAL, _LONGEST_INTERVAL = 0.25, 4.0  # seconds between keyframes
 
 
 class Keyframe:
-    """An observation, and what it alone says of the person."""
+    """A snapshot, and what it alone says of the person."""
 
-    def __init__(self, head: HeadModel, seen: Observation) -> None:
+    def __init__(self, head: HeadModel, seen: Snapshot) -> None:
         self._head, self._seen = head, seen
 
     @cached_property
@@ -42,7 +42,7 @@ class Keyframe:
         return rest_evidence(features(seen.blendshapes[:-1], fit.frontal), shown, fit.yaw)
 
 
-class Person:
+class Traits:
     """What some keyframes together say of the person."""
 
     def __init__(self, keyframes: tuple[Keyframe, ...]) -> None:
@@ -60,9 +60,9 @@ class Person:
 class History(NamedTuple):
     """The memory as it stood at one frame. Estimates move evenly from `before` to `after`, so that nothing jumps."""
 
-    recent: tuple[Observation, ...]  # this frame's, then earlier ones
-    before: Person
-    after: Person
+    recent: tuple[Snapshot, ...]  # this frame's, then earlier ones
+    before: Traits
+    after: Traits
     progress: float
 
     @property
@@ -84,19 +84,19 @@ class Memory:
         self._history: History | None = None
         self._interval, self._latest = _FIRST_INTERVAL, 0.0
 
-    def add(self, seen: Observation) -> History | None:
+    def add(self, seen: Snapshot) -> History | None:
         """Take in the next frame. None for a model that has no head, and so nothing to remember."""
         if self._head is None:
             return None
         if self._history is None:
-            before = after = Person((Keyframe(self._head, seen),))
-            recent: tuple[Observation, ...] = ()
+            before = after = Traits((Keyframe(self._head, seen),))
+            recent: tuple[Snapshot, ...] = ()
             self._latest = seen.timestamp
         else:
             recent, before, after, _ = self._history
             recent = recent[1:] if recent[0].timestamp == seen.timestamp else recent[:_RECENT]
             if abs(seen.timestamp - self._latest) >= self._interval:
-                before, after = after, Person((*self._thinned(after.keyframes), Keyframe(self._head, seen)))
+                before, after = after, Traits((*self._thinned(after.keyframes), Keyframe(self._head, seen)))
                 self._latest = seen.timestamp
         self._history = History((seen, *recent), before, after, abs(seen.timestamp - self._latest) / self._interval)
         return self._history

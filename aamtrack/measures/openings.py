@@ -5,7 +5,7 @@ import math
 from aamtrack.arrays import Floats
 from aamtrack.geometry import face68
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import Observation
+from aamtrack.measures.snapshot import Snapshot
 from aamtrack.measures.visibility import LEFT_EYE, MOUTH, RIGHT_EYE
 
 COLUMNS = {"eye_opening_right": 4, "eye_opening_left": 4, "mouth_opening": 4}
@@ -14,13 +14,13 @@ GROUP = Group(
 )
 
 
-def eye_opening(seen: Observation, shown: Floats) -> tuple[float, float]:
+def eye_opening(seen: Snapshot, shown: Floats) -> tuple[float, float]:
     return _opening(seen, face68.RIGHT_EYE, shown[RIGHT_EYE]), _opening(seen, face68.LEFT_EYE, shown[LEFT_EYE])
 
 
-def mouth_opening(seen: Observation, shown: Floats) -> float:
+def mouth_opening(seen: Snapshot, shown: Floats) -> float:
     return _opening(seen, face68.INNER_LIPS, shown[MOUTH])
 
 
-def _opening(seen: Observation, ring: slice, is_shown: bool) -> float:
+def _opening(seen: Snapshot, ring: slice, is_shown: bool) -> float:
     return face68.opening(seen.landmarks[ring], seen.intrinsics.pixel_aspect) if is_shown else math.nan

@@ -7,14 +7,11 @@ import numpy as np
 from aamtrack.arrays import Floats
 from aamtrack.geometry.camera import Pose
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import has_head
 
 COLUMNS = {f"pose_{name}": 1 if name[0] == "T" else 4 for name in Pose._fields}
 COLUMNS_3D = {f"{axis}_{point}": 1 for axis in "XYZ" for point in range(68)}
-GROUP = Group("pose", lambda model: COLUMNS if has_head(model) else {}, lambda face: face.pose)
-GROUP_3D = Group(
-    "3d", lambda model: COLUMNS_3D if has_head(model) else {}, lambda face: face.landmarks_3d.ravel("F"), False
-)
+GROUP = Group("pose", lambda model: COLUMNS if model.head else {}, lambda face: face.pose)
+GROUP_3D = Group("3d", lambda model: COLUMNS_3D if model.head else {}, lambda face: face.landmarks_3d.ravel("F"), False)
 
 _INDEPENDENT_VIEWS = 4  # that any number of one person's frames are worth, since their errors repeat
 

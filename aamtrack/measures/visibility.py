@@ -8,7 +8,7 @@ from aamtrack.arrays import Floats
 from aamtrack.geometry.face68 import MIRRORED
 from aamtrack.kernels.measures import within_frame
 from aamtrack.measures.group import Group
-from aamtrack.measures.observation import Observation
+from aamtrack.measures.snapshot import Snapshot
 
 # Sides are the person's own. A part is hidden when its points' mean visibility is under its threshold.
 RIGHT_EYE, LEFT_EYE, NOSE, RIGHT_BROW, LEFT_BROW, _RIGHT_LIPS, _LEFT_LIPS, BROWS, MOUTH = range(9)
@@ -40,14 +40,14 @@ GROUP = Group(
 )
 
 
-def in_frame(seen: Observation) -> Floats:
+def in_frame(seen: Snapshot) -> Floats:
     """The fit's own visibilities, or else ones, with 0 for each point outside the frame."""
     visibility = np.ones(len(seen.landmarks)) if seen.visibility is None else seen.visibility.copy()
     within_frame(seen.landmarks, seen.intrinsics.width, seen.intrinsics.height, visibility)
     return visibility
 
 
-def visibility(seen: Observation, framed: Floats, yaw: float) -> Floats:
+def visibility(seen: Snapshot, framed: Floats, yaw: float) -> Floats:
     """`in_frame`'s result. If the fit gave no visibilities, also the chance that the head's own turn hides no point."""
     if seen.visibility is not None:
         return framed

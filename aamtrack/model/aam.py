@@ -65,6 +65,11 @@ class Model:
         return self.scheme == FACE68
 
     @property
+    def has_reading(self) -> bool:
+        """Whether it measures gaze and expressions."""
+        return bool(self.head and self.eyes and self.expressions)
+
+    @property
     def n_landmarks(self) -> int:
         return len(self.shape.mean)
 

@@ -1,4 +1,4 @@
-"""Numbers and text as the cells of a CSV."""
+"""Numbers as the cells of a CSV."""
 
 from collections.abc import Sequence
 
@@ -20,13 +20,3 @@ class Cells:
         if values.shape != self._decimals.shape:
             raise ValueError(f"a row has {len(self._decimals)} numbers, not {values.size}")
         return str(self._bytes[write_cells(values, self._decimals, self._spaced, self._text) :], "ascii")
-
-
-def looks_like_formula(text: str) -> bool:
-    """Whether a spreadsheet might run this text."""
-    return text.startswith(("=", "+", "-", "@")) or text[:1].isspace()
-
-
-def quoted(text: str) -> str:
-    """Text as one cell. Semicolons and tabs split cells in some spreadsheets."""
-    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;\t"\r\n') else text

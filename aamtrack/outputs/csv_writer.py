@@ -9,19 +9,20 @@ import numpy as np
 from aamtrack.errors import AamtrackError
 from aamtrack.measures import action_units, chosen_groups, gaze, pose
 from aamtrack.model.aam import Model
-from aamtrack.outputs.cells import Cells, looks_like_formula, quoted
+from aamtrack.outputs.cells import Cells
 from aamtrack.outputs.rows import RowFile
+from aamtrack.outputs.text_cells import path_cell
 from aamtrack.results import Face
 
 Columns = str | Iterable[str] | None  # the names of groups, as `measures.chosen_groups` takes them
 
 
-class _FaceTable:
+class _FaceRows:
     """Rows of some leading cells, and then what was measured."""
 
     _separator = ","
 
-    def __init__(self, path: str | Path, model: Model, leading: Sequence[str], columns: Columns) -> None:
+    def __init__(self, model: Model, leading: Sequence[str], columns: Columns) -> None:
         decimals = {f"{axis}_{point}": 2 for axis in "xy" for point in range(model.n_landmarks)}
         self._readers = []
         for group in chosen_groups(columns):
@@ -34,19 +35,19 @@ class _FaceTable:
         self._order = np.array([places.get(name, len(places)) for name in names])
         self._cells = Cells([decimals.get(name, 1) for name in names], spaced=self._separator != ",")
         self._nothing = self._separator.join(["0", "0", *["NaN"] * len(names)]) + "\n"
-        self._file = RowFile(path, self._separator.join([*leading, "confidence", "success", *names]) + "\n")
+        self.header = self._separator.join([*leading, "confidence", "success", *names]) + "\n"
 
     def _layout(self, measured: list[str]) -> list[str]:
         """The columns after `success`."""
         return measured
 
-    def _write(self, before_id: str, after_id: str, faces: Sequence[Face]) -> None:
+    def _rows(self, before_id: str, after_id: str, faces: Sequence[Face]) -> str:
         comma = self._separator
         rows = [
             f"{before_id}{comma}{face.id}{comma}{after_id}{face.confidence:.3f}{comma}1{self._measurements(face)}\n"
             for face in faces
         ]
-        self._file.write("".join(rows) or f"{before_id}{comma}-1{comma}{after_id}{self._nothing}")
+        return "".join(rows) or f"{before_id}{comma}-1{comma}{after_id}{self._nothing}"
 
     def _measurements(self, face: Face) -> str:
         self._landmarks[:] = face.landmarks
@@ -54,21 +55,22 @@ class _FaceTable:
             self._values[place] = read(face)
         return self._cells(self._values[self._order])
 
+
+class TracksWriter(_FaceRows):
+    """Streams a video's faces to a file, or to standard output for "-". Use it in a `with` block."""
+
+    def __init__(self, path: str | Path, model: Model, columns: Columns = None) -> None:
+        super().__init__(model, ("frame", "face_id", "timestamp"), columns)
+        self._file = RowFile(path, self.header)
+
+    def write(self, number: int, timestamp: float, faces: Sequence[Face]) -> None:
+        self._file.write(self._rows(str(number), f"{timestamp:.6f}{self._separator}", faces))
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self._file.__exit__(*error)
-
-
-class TracksWriter(_FaceTable):
-    """Streams a video's faces to a file, or to standard output for "-". Use it in a `with` block."""
-
-    def __init__(self, path: str | Path, model: Model, columns: Columns = None) -> None:
-        super().__init__(path, model, ("frame", "face_id", "timestamp"), columns)
-
-    def write(self, number: int, timestamp: float, faces: Sequence[Face]) -> None:
-        self._write(str(number), f"{timestamp:.6f}{self._separator}", faces)
 
 
 class OpenFaceWriter(TracksWriter):
@@ -93,18 +95,11 @@ class OpenFaceWriter(TracksWriter):
         ]
 
 
-class PhotosWriter(_FaceTable):
-    """Streams the faces of photos."""
+class PhotoRows(_FaceRows):
+    """The rows of photos, as text."""
 
-    def __init__(self, path: str | Path, model: Model, columns: Columns = None) -> None:
-        super().__init__(path, model, ("image", "face_id"), columns)
+    def __init__(self, model: Model, columns: Columns = None) -> None:
+        super().__init__(model, ("image", "face_id"), columns)
 
-    def write(self, photo: Path, faces: Sequence[Face]) -> None:
-        self._write(path_cell(photo), "", faces)
-
-
-def path_cell(path: Path) -> str:
-    text = str(path)
-    if looks_like_formula(text):
-        text = f"./{text}"  # the same file, but no spreadsheet takes it for a formula
-    return quoted(text)
+    def of(self, photo: Path, faces: Sequence[Face]) -> str:
+        return self._rows(path_cell(photo), "", faces)

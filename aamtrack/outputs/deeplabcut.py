@@ -10,8 +10,9 @@ import numpy as np
 from aamtrack.errors import AamtrackError
 from aamtrack.files import STDOUT, is_special, naming_errors
 from aamtrack.model.aam import Model
-from aamtrack.outputs.cells import Cells, looks_like_formula, quoted
+from aamtrack.outputs.cells import Cells
 from aamtrack.outputs.rows import RowFile
+from aamtrack.outputs.text_cells import looks_like_formula, quoted
 from aamtrack.results import Face
 
 MOST_IDS = 200  # each id widens every row

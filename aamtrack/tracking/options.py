@@ -8,6 +8,7 @@ from aamtrack.fitting import settings
 from aamtrack.geometry.shape import Box, into_box, size
 from aamtrack.model.aam import Model
 
+USUAL_FACE = 50  # pixels: the default `min_face`
 SMALLEST_FACE = 20  # pixels; the detector's time and memory grow with the inverse square
 
 

@@ -13,11 +13,12 @@ from aamtrack.model.aam import Model
 from aamtrack.model.confidence import SUCCESS
 from aamtrack.model.storage import as_model, detector_of
 from aamtrack.results import Face, Intrinsics
-from aamtrack.tracking.options import check_options, first_shape
+from aamtrack.tracking.options import USUAL_FACE, check_options, first_shape
 from aamtrack.tracking.track import overlap
 
 _CERTAIN = 0.98  # the confidence that makes a face of a doubtful start
-_MIN_FACE, _THUMBNAIL = 50, 400  # pixels. By default, a thumbnail without a face is searched again at half the size
+_ON_FACE = 0.6  # in face sizes: a fit this near a larger one is doubtful too
+_THUMBNAIL = 400  # pixels. By default, a thumbnail without a face is searched again at half the size
 _fitter = lru_cache(maxsize=2)(Fitter)
 
 
@@ -36,7 +37,7 @@ def fit_photo(
 ) -> list[Face]:
     """The faces, largest first; with `init`, the one object that starts there."""
     image, model = checked_image(image), as_model(model)
-    smallest = _MIN_FACE if min_face is None else min_face
+    smallest = USUAL_FACE if min_face is None else min_face
     check_options(max_faces, smallest, focal, 1.0)
     solver, intrinsics = (
         _fitter(model, fitter, direction, cascade=cascade),
@@ -45,7 +46,7 @@ def fit_photo(
     settings = max_faces, effort_named(effort), first_shape(model, init, 1.0)
     fits = find_fits(solver, image, smallest, *settings)
     if not fits and min_face is None and init is None and model.is_face and min(image.shape[:2]) < _THUMBNAIL:
-        fits = find_fits(solver, image, smallest / 2, *settings)
+        fits = [fit for fit in find_fits(solver, image, smallest / 2, *settings) if fit.confidence >= _CERTAIN]
     return [
         Face(id, fit.shape, fit.confidence, model, intrinsics, fit.visibility, fit.reading)
         for id, fit in enumerate(fits)
@@ -59,6 +60,8 @@ def find_fits(
     fits = list[Fit]()
     for start, needed in _starts(fitter.model, image, min_size) if first is None else [(first, SUCCESS)]:
         fit = fitter.fit(image, start, effort=effort)
+        if fitter.model.is_face and any(overlap(fit.shape, other.shape, _ON_FACE) for other in fits):
+            needed = _CERTAIN
         if fit.confidence >= needed and not any(overlap(fit.shape, other.shape) for other in fits):
             fits.append(fit)
         if len(fits) == most:

@@ -26,7 +26,7 @@ from aamtrack.stages.protocol import Effort
 from aamtrack.stages.reading import Reading
 from aamtrack.tracking.gallery import Person, Tracklet
 from aamtrack.tracking.manager import TrackManager
-from aamtrack.tracking.options import check_options, first_shape
+from aamtrack.tracking.options import USUAL_FACE, check_options, first_shape
 from aamtrack.tracking.scanning import ScanSchedule
 from aamtrack.tracking.smoothing import Smoother
 from aamtrack.tracking.track import Track, overlap
@@ -63,7 +63,7 @@ class Tracker:
         cascade: bool = True,
         effort: str = "full",
         max_faces: int | None = None,
-        min_face: float = 50,
+        min_face: float = USUAL_FACE,
         smooth: bool = True,
         focal: float | None = None,
         init: Shape | Box | None = None,

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import aamtrack
+from aamtrack.detection.face_detector import _hidden
 from aamtrack.detection.hog import hog_start
 from aamtrack.detection.proposals import normalised
-from aamtrack.detection.verification import turn_reader
+from aamtrack.detection.verification import Detection, turn_reader
 from aamtrack.geometry.face68 import MIRRORED
 from aamtrack.geometry.shape import as_complex, as_points, size
 from aamtrack.kernels.geometry import distance
@@ -119,3 +120,9 @@ def test_a_short_training_learns_one_face(portrait):
     trained = train_detector(painter_of(*portrait, [drawn_picture(samples, rng) for _ in range(20)]), 0.015)
     image, shape = moved(portrait, 70, 0, (160, 160))
     assert abs(trained.find(image, 1.0, 50)[0].centre - as_complex(shape).mean()) < 10
+
+
+def test_a_surer_detection_hides_a_face_of_its_own_size_but_not_one_that_it_is_part_of():
+    face, twin = Detection(5.0, 124 + 147j, 180 + 0j, None), Detection(6.5, 130 + 150j, 150 + 0j, None)
+    chin = Detection(6.5, 139 + 207j, 53 + 0j, None)
+    assert _hidden(face, twin) and not _hidden(face, chin)

@@ -214,7 +214,7 @@ def test_fit_says_what_a_folder_without_photos_holds(tmp_path):
     assert (done.returncode, done.stderr) == (1, ".: not reading a.mp4\nerror: .: there are no photos in this folder\n")
 
 
-def test_fit_gives_the_same_table_on_any_number_of_threads(tmp_path):
+def test_fit_gives_the_same_table_on_any_number_of_processes(tmp_path):
     for picture in VideoFile(TWO_FACES, start=3):
         cv2.imwrite(str(tmp_path / f"{picture.number}.jpg"), picture.bgr)
     alone, together = (run("fit", ".", "--columns", "all", "--jobs", jobs, cwd=tmp_path).stdout for jobs in (1, 4))

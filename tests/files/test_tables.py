@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from aamtrack import AamtrackError
 from aamtrack.geometry.scheme import FACE68, Scheme
 from aamtrack.outputs.csv_reader import read_tracks
-from aamtrack.outputs.csv_writer import PhotosWriter, TracksWriter
+from aamtrack.outputs.csv_writer import PhotoRows, TracksWriter
 from aamtrack.outputs.deeplabcut import MOST_IDS, DeepLabCutWriter
 from aamtrack.outputs.plot import tracks_figure
 
@@ -71,8 +71,8 @@ def test_other_objects_get_only_their_landmarks(tmp_path):
 @given(st.text('=+-@ \t\n\r,;"é中1.', min_size=1))
 def test_a_photos_name_stays_its_name_and_is_no_formula(tmp_path_factory, name):
     photo, path = Path(f"{name}.jpg"), tmp_path_factory.mktemp("fit") / "a.csv"
-    with PhotosWriter(path, OTHER_MODEL) as table:
-        table.write(photo, [face(0, 2)])
+    rows = PhotoRows(OTHER_MODEL)
+    path.write_bytes((rows.header + rows.of(photo, [face(0, 2)])).encode())
     [row] = pd.read_csv(path).itertuples()
     assert Path(row.image) == photo and row.image[0] not in "=+-@ \t\r\n" and row.y_1 == 2.5
 

@@ -10,10 +10,9 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.camera import Intrinsics
 from aamtrack.kernels.measures import eye_offsets, steady
-from aamtrack.model.aam import Model
 from aamtrack.model.blendshapes import NAMES
 
-GAZE, IRISES = slice(0, 6), slice(6, 10)  # in `Observation.eyes`
+GAZE, IRISES = slice(0, 6), slice(6, 10)  # in `Snapshot.eyes`
 _BLENDSHAPE_NOISE, _EYE_NOISE = np.full(len(NAMES), 0.05), np.array([0.04] * 6 + [0.008] * 4)
 _FADE = 0.1  # seconds
 
@@ -32,7 +31,7 @@ class Reading(Protocol):
 
 
 @dataclass(eq=False)
-class Observation:
+class Snapshot:
     """One face in one frame."""
 
     landmarks: Shape  # float64
@@ -58,11 +57,11 @@ class Observation:
         return row
 
 
-def steady_blendshapes(recent: Sequence[Observation]) -> Floats:
+def steady_blendshapes(recent: Sequence[Snapshot]) -> Floats:
     return _steadied([seen.blendshapes for seen in recent], _BLENDSHAPE_NOISE)
 
 
-def steady_eyes(recent: Sequence[Observation]) -> Floats:
+def steady_eyes(recent: Sequence[Snapshot]) -> Floats:
     return _steadied([seen.eyes for seen in recent], _EYE_NOISE)
 
 
@@ -71,12 +70,3 @@ def _steadied(latest_first: list[Floats], noise: Floats) -> Floats:
     rows = np.array(latest_first)
     steady(rows, noise, _FADE)
     return rows[0, :-1]
-
-
-def has_head(model: Model) -> bool:
-    return model.head is not None
-
-
-def has_reading(model: Model) -> bool:
-    """Whether the model's faces come with a Reading."""
-    return has_head(model) and model.expressions is not None
