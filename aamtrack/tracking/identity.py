@@ -14,6 +14,7 @@ from aamtrack.tracking.track import Track, overlap
 # Seconds between a track's checks. They double while it matches its person, and a change of appearance cuts them short.
 _SOONEST, _LATEST = 0.09, 3.0
 _CHANGED, _JUMPED = 0.6, 0.4  # the residual's cosine: with the template's at the last check, and with the one before
+_BLURRING = 3.0  # face sizes a second
 _HIDDEN = 0.4  # a sample of less weight neither teaches nor casts doubt
 _TOUCHING, _CROWDED = 1.0, 0.03  # a face within so many sizes of another may show part of it, and weighs this much
 _FAMILIAR, _STRANGE = 0.74, 0.5  # similarities: below these a person is doubted, and an open tracklet ends
@@ -122,8 +123,9 @@ def _contradicts(sample: Sample, tracklet: Tracklet) -> bool:
 
 
 def _has_jumped(track: Track) -> bool:
-    """Whether a key frame is unlike the last, other than by a turn from one view of the model into another."""
-    return track.state.seam is None and _cosine(track.observation.residual, track.residual) < _JUMPED
+    """Whether a key frame is unlike the last, other than by motion blur or a turn into another view of the model."""
+    is_explained = track.state.seam is not None or track.speed > _BLURRING
+    return not is_explained and _cosine(track.observation.residual, track.residual) < _JUMPED
 
 
 def _has_changed(track: Track) -> bool:

@@ -46,6 +46,7 @@ class Track:
         self.steady, self._smoother = observation.shape, Smoother(observation.shape, self._scheme)
         self._centre = _centre(observation.shape)
         self._velocity = self._spin = 0j  # a second: of the centre, and of the roll and zoom about it
+        self.speed = 0.0  # in its sizes a second, up to the frame before the last
         # For the identifier: when it last checked the face, how long it then waits, and whether the track broke since.
         self.checked, self.wait, self.broken = time, 0.0, True
         self.residual: Floats | None = None  # of the frame before
@@ -63,6 +64,7 @@ class Track:
         if self.lost:
             return
         seconds, centre = time - self.seen, _centre(observation.shape)
+        self.speed = abs(self._velocity) / size(self.observation.shape)
         self._spin = (similarity(self.observation.shape, observation.shape)[0] - 1) / max(seconds, _COAST / 4)
         self._velocity, self._centre = (centre - self._centre) / seconds, centre
         self.observation, self.seen, self.steady = observation, time, self._smoother(observation.shape, seconds)
