@@ -10,9 +10,10 @@ from aamtrack.stages.view import View
 
 _GROUPS = ("right eye", "left eye", "lips", "jaw", "brow", "nose")  # of the scheme's parts, by the end of their names
 _SURE = 0.99  # only a confidence above this is kept
-_LIFE = (10, 10, 6)  # of a key frame, in frames, for each effort
-# The mean squared differences of patches that count as a change: of an eye, the lips, another part and the whole.
-_LIMITS = ((0.2, 0.25, 0.4, 0.8), (0.2, 0.25, 0.4, 0.8), (0.1, 0.12, 0.3, 0.8))
+_LIFE = 15  # of a key frame, in frames, at most
+# For each effort, the mean squared differences of patches that count as a change: of an eye, the lips, another part
+# and the whole. The last is for their sum over the frames, so that a key frame lasts longer the less differs.
+_LIMITS = ((0.2, 0.25, 0.4, 0.8, 1.2), (0.2, 0.25, 0.4, 0.8, 1.2), (0.1, 0.12, 0.3, 0.8, 0.45))
 
 
 class Carry:
@@ -33,11 +34,11 @@ class Carry:
         state.carried, differences = align_patches(
             view.features, view.stride, shape, self.offsets, *key[:3], self._basis, self.groups
         )
-        state.age += 1
-        if state.age < _LIFE[state.effort] and key.confidence > _SURE:
-            (right, left, lips, *others), (eye, lip, other, whole) = differences.tolist(), _LIMITS[state.effort]
-            if max(right, left, lips, *others) < whole:
-                state.change = _CHANGES[max(right, left) > eye][lips > lip or max(others) > other]
+        right, left, lips, *others = parts = differences.tolist()
+        eye, lip, other, whole, wear = _LIMITS[state.effort]
+        state.age, state.wear = state.age + 1, state.wear + sum(parts) / len(parts)
+        if state.age < _LIFE and state.wear < wear and key.confidence > _SURE and max(parts) < whole:
+            state.change = _CHANGES[max(right, left) > eye][lips > lip or max(others) > other]
         return Estimate(state.carried, key.visibility, key.confidence)
 
 

@@ -53,6 +53,7 @@ class FitState:
     residual: Floats | None = None  # (sites, values): what the appearance model left unexplained of the key frame
     key: KeyFrame | None = None
     age: int = 0  # frames since the key frame
+    wear: float = 0.0  # the sum of their differences from it
     # Of the frame being fitted:
     change: Change = Change.WHOLE
     carried: Shape = field(default_factory=lambda: np.zeros((0, 2)))  # the shape that matches the key frame best

@@ -50,7 +50,7 @@ class AdaptiveTemplate:
         state.key = KeyFrame(
             view.appearance(self._warp, shape), *steering, estimate.visibility, estimate.confidence or 0
         )
-        state.residual, state.age = residual, 0
+        state.residual, state.age, state.wear = residual, 0, 0.0
         return Estimate(shape, estimate.visibility, estimate.confidence)
 
     def _explain(self, view: View, shape: Shape, mean: Floats) -> tuple[Floats, Floats]:

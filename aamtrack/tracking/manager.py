@@ -58,7 +58,7 @@ class TrackManager:
     def follow(self, image: Image, time: float) -> None:
         """Follow every track into a new frame."""
         self._frames += 1
-        for track in self.present:
+        for track in (present := self.present):
             track.follow(self.driver, image, time, self.pixel_aspect, self.effort)
         if len(self.tracks) != 1 or self.tracks[0].lost:
             self._separate(image)
@@ -66,7 +66,8 @@ class TrackManager:
                 self.tracks = [track for track in self.tracks if not (track.lost and _is_over(track, time))]
             for track in self.missing:
                 self._seek(track, image, time)
-        for track in (present := self.present):
+            present = self.present
+        for track in present:
             self.identifier.check(track, present, image, time)
 
     def admit(self, image: Image, time: float, starts: Iterable[Shape]) -> None:

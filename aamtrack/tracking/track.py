@@ -22,14 +22,18 @@ def overlap(a: Shape, b: Shape, reach: float = _SAME_PLACE) -> bool:
 
 def succeeded(observation: Observation, image: Image, pixel_aspect: float) -> bool:
     """Whether a fit is confident, of a sane size, and has its centre in the picture."""
-    left, top, right, bottom = bounds(observation.shape)
-    height, width = image.shape[0], image.shape[1] * pixel_aspect
-    return (
-        observation.confidence >= SUCCESS
-        and _SMALLEST < max(right - left, bottom - top) < 3 * max(height, width)
-        and 0 < left + right < 2 * width
-        and 0 < top + bottom < 2 * height
-    )
+    return observation.confidence >= SUCCESS and _is_sane(*_place(observation.shape), image, pixel_aspect)
+
+
+def _place(shape: Shape) -> tuple[complex, float]:
+    """The centre of the landmarks' box, and its longer side."""
+    left, top, right, bottom = bounds(shape)
+    return complex(left + right, top + bottom) / 2, max(right - left, bottom - top)
+
+
+def _is_sane(centre: complex, side: float, image: Image, pixel_aspect: float) -> bool:
+    height, width = len(image), image.shape[1] * pixel_aspect
+    return _SMALLEST < side < 3 * max(height, width) and 0 < centre.real < width and 0 < centre.imag < height
 
 
 class Track:
@@ -44,7 +48,7 @@ class Track:
         self.observation, self.seen, self.lost = observation, time, False
         self.state = FitState(residual=observation.residual)
         self.steady, self._smoother = observation.shape, Smoother(observation.shape, self._scheme)
-        self._centre = _centre(observation.shape)
+        self._centre = _place(observation.shape)[0]
         self._velocity = self._spin = 0j  # a second: of the centre, and of the roll and zoom about it
         self.speed = 0.0  # in its sizes a second, up to the frame before the last
         # For the identifier: when it last checked the face, how long it then waits, and whether the track broke since.
@@ -60,16 +64,11 @@ class Track:
     def follow(self, driver: Driver, image: Image, time: float, pixel_aspect: float, effort: Effort) -> None:
         self.state.effort = effort
         observation = driver.run(driver.schedules.tracked, image, self.expected(time), self.state, pixel_aspect)
-        self.lost = not succeeded(observation, image, pixel_aspect)
+        centre, side = _place(shape := observation.shape)
+        self.lost = not (observation.confidence >= SUCCESS and _is_sane(centre, side, image, pixel_aspect))
         if self.lost:
             return
-        seconds, centre = time - self.seen, _centre(observation.shape)
-        self.speed = abs(self._velocity) / size(self.observation.shape)
-        self._spin = (similarity(self.observation.shape, observation.shape)[0] - 1) / max(seconds, _COAST / 4)
+        seconds, self.speed = time - self.seen, abs(self._velocity) / side
+        self._spin = (similarity(self.observation.shape, shape)[0] - 1) / max(seconds, _COAST / 4)
         self._velocity, self._centre = (centre - self._centre) / seconds, centre
-        self.observation, self.seen, self.steady = observation, time, self._smoother(observation.shape, seconds)
-
-
-def _centre(shape: Shape) -> complex:
-    left, top, right, bottom = bounds(shape)
-    return complex(left + right, top + bottom) / 2
+        self.observation, self.seen, self.steady = observation, time, self._smoother(shape, seconds)
