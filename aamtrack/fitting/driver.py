@@ -51,19 +51,23 @@ class Driver:
 
     def run(self, schedule: Schedule, image: Image, start: Shape, state: FitState, aspect: float = 1.0) -> Observation:
         """Fit from `start`. A negative pixel `aspect` mirrors the image in the line x = 0."""
-        best, rating, trace = None, 0.0, state.trace
-        for steps, turn, effort in schedule.attempts:
-            if state.effort < effort:
+        best: tuple[View | None, Estimate] | None = None
+        rating, trace = 0.0, state.trace
+        for steps, turn, effort, resumes in schedule.attempts:
+            if state.effort < effort or (resumes and rating < SURE):
                 continue
             turned = start if turn == 1 else transform(start, turn, complex(*start.mean(axis=0)) * (1 - turn))
             state.trace = None if trace is None else []
-            view, estimate = self._steps(steps, image, aspect, None, Estimate(turned), state)
+            view, estimate = best if best and resumes else (None, Estimate(turned))
+            view, estimate = self._steps(steps, image, aspect, view, estimate, state)
             confidence = np.nan if estimate.confidence is None else estimate.confidence
             if state.change is not Change.WHOLE and view is not None:
                 return Observation(view.to_image(estimate.shape), confidence, estimate.visibility, state.residual, view)
             if best is None or confidence >= min(rating, SURE):
                 best, rating, trace = (view, estimate), confidence, state.trace
-            if rating >= SURE and not (schedule.reach and distance(state.carried, estimate.shape) > schedule.reach):
+            if rating >= SURE and (
+                resumes or not schedule.reach or distance(state.carried, estimate.shape) < schedule.reach
+            ):
                 break
         assert best is not None
         (view, estimate), state.trace = best, trace

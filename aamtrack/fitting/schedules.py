@@ -17,7 +17,8 @@ from aamtrack.stages.search import Search
 from aamtrack.stages.template import AdaptiveTemplate
 
 _RETRIES = (0.9 + 0.4j, 0.9 - 0.4j, 0.8 + 0j, 1.25 + 0j)
-_FAR = 0.06  # in object sizes: a longer move is made again, from the coarsest scale
+# In object sizes, with descent and without: a fit that moves further is made again from its result, coarse to fine.
+_FAR, _FAR_WITHOUT_DESCENT = 0.04, 0.06
 _TEMPLATE_MODES = 6  # with more, the template's memory holds back lids and lips
 _VIDEO_PRIOR, _PHOTO_PRIOR = 25.0, 60.0  # hold Lucas-Kanade near the shape that descent found
 _ROBUST = 2.0
@@ -38,6 +39,7 @@ class Attempt(NamedTuple):
     steps: Sequence[Step]
     turn: complex = 1  # turns and resizes the start about its centre
     effort: Effort = Effort.LEAST  # the least at which it is made
+    resumes: bool = False  # it goes on from a sure fit that is out of reach, and is the last
 
 
 class Schedule(NamedTuple):
@@ -78,7 +80,7 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         coarse, middle, *finer = (NetworkDescent(model.shape, network) for network in model.cascade.stages)
         near: Stage = NetworkDescent(model.shape, model.cascade.tracking, 2)
         far = [Step(coarse), Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=2)), Step(middle), Step(near)]
-        first, last = [Step(coarse), *far], []
+        first, again, last = [Step(coarse), *far], [Step(coarse), Step(near)], []
         fine, both = finer[0] if finer else middle, abs(turn_of(model.shape.mean)) < 0.1  # a turned view has one side
         photo = [
             Step(coarse),
@@ -95,7 +97,7 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         rough = LucasKanade(model.shape, widest, rule, direction, _LOOSE_PRIOR)
         finest = LucasKanade(model.shape, replace(levels[-1], iterations=6), rule, direction, _LOOSE_PRIOR)
         near, last = solvers[1], [Step(finest), Step(confidence)]
-        first = far = [Step(MultiStart(rough, model.shape)), Step(rough), Step(solvers[1])]
+        first = far = again = [Step(MultiStart(rough, model.shape)), Step(rough), Step(solvers[1])]
         photo = [Step(MultiStart(solvers[0], model.shape)), *map(Step, solvers[1:])]
 
     own = anchored(1, _VIDEO_PRIOR, _ROBUST, n_shape=_TEMPLATE_MODES)
@@ -110,10 +112,10 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         Step(confidence, [Change.WHOLE], crop=False),
     ]
     photo = [*photo, Step(confidence)]
+    reach = (_FAR if descent else _FAR_WITHOUT_DESCENT) * own.ref_frame.size
+    later = [Attempt([*again, rate], effort=Effort.QUICK, resumes=True), Attempt([*far, rate], effort=Effort.QUICK)]
     return Schedules(
         Schedule("photo", [Attempt(photo), *(Attempt(photo, turn, Effort.FULL) for turn in _RETRIES)], lids),
         Schedule("first", [Attempt([*first, rate])], finish),
-        Schedule(
-            "tracked", [Attempt(follow), Attempt([*far, rate], effort=Effort.QUICK)], finish, _FAR * own.ref_frame.size
-        ),
+        Schedule("tracked", [Attempt(follow), *later], finish, reach),
     )

@@ -68,14 +68,14 @@ def shrink(frame: Image, channels: int, left: int, top: int, columns: int, rows:
     height, width = frame.shape[0], frame.shape[1] // channels
     near, far, pitch = step // 4, 3 * step // 4, (columns + 7) // 8 * 8
     # A pixel is read as four bytes from within its row, and shifted into place.
-    starts, shifts = np.empty(2 * pitch, np.int32), np.empty(2 * pitch, np.int32)
+    blocks, scratch = np.empty((rows, pitch), np.int32), np.zeros((3, 2 * pitch), np.int32)
+    starts, shifts, above, sums = scratch[0], scratch[1], scratch[2, :pitch], scratch[2, pitch:]
     for i in range(2 * pitch):
         x = channels * min(max((left + i % pitch) * step + (near if i < pitch else far), 0), width - 1)
         starts[i], shifts[i] = min(x, frame.shape[1] - 4), 8 * max(x + 4 - frame.shape[1], 0)
     # Between these columns, small blocks lie wholly inside the frame, and their pixels are read side by side.
     first = min((max(-left, 0) + 7) // 8 * 8, pitch)
     end = max(min((width // step - left) // 8 * 8, pitch), first) if step <= 2 else first
-    blocks, above, sums = np.empty((rows, pitch), np.int32), np.zeros(pitch, np.int32), np.empty(pitch, np.int32)
     for row in range(rows + 1):
         upper = min(max((top + row) * step + near, 0), height - 1) * frame.strides[0]
         lower = min(max((top + row) * step + far, 0), height - 1) * frame.strides[0]

@@ -21,7 +21,8 @@ Scan = Callable[[Image], Iterator[Shape]]  # it gives start shapes, and reads no
 
 
 class ScanSchedule:
-    def __init__(self, model: Model, min_size: float, pixel_aspect: float) -> None:
+    def __init__(self, model: Model, min_size: float, pixel_aspect: float, is_one_enough: bool = False) -> None:
+        self._is_one_enough = is_one_enough
         self._detector, self._min_size, self._aspect = detector_of(model), min_size, pixel_aspect
         self._changes = Changes(min_size, pixel_aspect)
         self.interval = INTERVAL  # a caller may shorten it
@@ -47,12 +48,15 @@ class ScanSchedule:
         self._lost, self._whole = time if near else self._lost, time if whole else self._whole
         if not isinstance(detector, FaceDetector):
             return lambda image: iter(detector.starts(image, self._aspect, self._min_size))
+        is_hopeful = self._is_one_enough and self._everywhere == -math.inf
         if everywhere := whole and time >= self._everywhere:
             self._everywhere, self._wait = time + self._wait, min(2 * self._wait, _EVERYWHERE)
 
         def scan(image: Image) -> Iterator[Shape]:
             for shape in near:
                 yield from self._starts(image, self._around(detector, image, shape, present))
+            if is_hopeful:  # most first frames show a large face, and a search for those alone takes far less
+                yield from self._starts(image, detector.find(image, self._aspect, 2 * self._min_size))
             if whole and (region := self._changes.take(image, present, everywhere)):
                 yield from self._starts(image, detector.find(image, self._aspect, self._min_size, region, present))
 

@@ -84,7 +84,7 @@ class Tracker:
         self._preset = effort_named(effort)
         self.manager = TrackManager(driver_for(self.model, fitter, direction, cascade), max_faces, self._aspect)
         self.manager.effort = self._preset
-        self.scans = ScanSchedule(self.model, min_face, self._aspect)
+        self.scans = ScanSchedule(self.model, min_face, self._aspect, max_faces == 1 and not background_scans)
         self.clock = 0.0  # seconds; unlike timestamps, it always advances
         self._timestamp = math.inf
         self._intrinsics = Intrinsics(0, 0)
