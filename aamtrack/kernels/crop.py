@@ -1,9 +1,12 @@
 """Cutting a small upright grey crop out of a frame, at a cost that ignores the frame's size."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from aamtrack.arrays import Floats, Image
 from aamtrack.kernels.jit import kernel
@@ -24,18 +27,24 @@ def crop(image: Image, turn: complex, shift: complex, width: int, height: int, p
 
     The frame's edge is repeated beyond it. The crop is black if the map is too large to be exact, or not finite.
     """
-    return _crop(*as_rows(image), complex(turn), complex(shift), width, height, float(pixel_aspect))
+    return _compiled()(*as_rows(image), turn, shift, width, height, pixel_aspect)
 
 
 def as_rows(image: Image) -> tuple[Image, int]:
-    """The frame as rows of at least four bytes that lie side by side, and the bytes in a pixel."""
+    """The uint8 frame as rows of at least four bytes that lie side by side, and the bytes in a pixel."""
+    if image.dtype.char != "B":
+        raise TypeError(f"a frame is uint8, not {image.dtype}")
     if image.shape[1] < 4:
         image = image.take(range(4), axis=1, mode="clip")
     rows = image.reshape(len(image), -1)
-    if rows.strides[1] != 1:
-        rows = rows.copy()
-    rows.setflags(write=False)  # one compiled version serves writable and read-only frames
-    return rows, 1 if image.ndim == 2 else 3
+    return rows if rows.strides[1] == 1 else rows.copy(), 1 if image.ndim == 2 else 3
+
+
+@cache
+def _compiled() -> Callable[..., Floats]:
+    """One version serves every frame, whether it is packed or padded, writable or not."""
+    rows, whole, point = types.Array(types.uint8, 2, "A", readonly=True), types.int64, types.complex128
+    return _crop.compile((rows, whole, point, point, whole, whole, types.float64))  # type: ignore[attr-defined]
 
 
 @kernel

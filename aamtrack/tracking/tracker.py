@@ -134,8 +134,7 @@ class Tracker:
     def update(self, image: Image, timestamp: float | None = None) -> list[Face]:
         """The faces in the next frame: grey or colour uint8 pixels, taken at `timestamp` seconds (by default, now)."""
         points = self.observe(image, timestamp)
-        faces = [self._face(point, person) for point in points if (person := point.tracklet.presumed)]
-        return sorted(faces, key=_ID)
+        return sorted([self._face(point, person) for point in points if (person := point.tracklet.presumed)], key=_ID)
 
     def observe(self, image: Image, timestamp: float | None = None) -> list[TrackPoint]:
         """Take a frame as `update` does, but leave the ids open until `faces` is called."""
@@ -232,8 +231,7 @@ class Tracker:
         """Load or compile now what the first frames would otherwise wait for."""
         start = transform(self.model.shape.mean, 40 + 0j, 32 + 32j)
         pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-        for image in (pixels, pixels[:, :, 0]):  # packed and padded frames compile apart
-            self.manager.driver.warm_up(image, start)
+        self.manager.driver.warm_up(pixels, start)
         Smoother(start, self.model.scheme)(start, _USUAL_STEP)
         if descriptor := self.manager.identifier.descriptor:
             descriptor(pixels, start)
