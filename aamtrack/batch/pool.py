@@ -3,6 +3,7 @@
 The standard pools will not do: when one worker dies, as a decoder may on a bad file, they fail or hang on all tasks.
 """
 
+import gc
 import multiprocessing
 import signal
 import sys
@@ -90,6 +91,7 @@ class _Worker:
         context = multiprocessing.get_context("fork") if FORKS else multiprocessing.get_context("spawn")
         self.pipe, its_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(work, its_end, [self.pipe, *other_pipes] if FORKS else []))
+        gc.freeze()  # a forked worker that freed this process's garbage could wait for threads that it does not have
         self.process.start()
         its_end.close()
         self._interrupted = False

@@ -18,6 +18,7 @@ _PROMISING = -2.5  # a detection is verified again, at its refined place
 VERIFIED_ODDS = 3.0  # it becomes a start
 _SURE = 4.0  # its other quarter turns are not tried
 _CLEAR = 6.0  # it needs no second look, and may touch another face
+_RIVAL = 2.0  # a far smaller detection on a face hides it only if it scores this much more
 _FEWEST_WEAK, _AREA_A_WEAK = 6, 12  # proposals verified that are not strong; the area is in smallest faces
 _SAME, _ON_FACE, _ON_HEAD = 0.4, 0.55, 1.0  # in face sizes from a face's centre
 _DROP = 0.12  # in face sizes: unsure of the roll, the proposer points at the head's middle, above the face's
@@ -100,7 +101,7 @@ def _near(place: Proposal | Detection, face: Detection, reach: float) -> bool:
 
 def _hidden(face: Detection, better: Detection) -> bool:
     """Whether it is the same face, or a doubtful part of the same head, such as an ear."""
-    is_part = abs(better.turn) < _PART * abs(face.turn)  # then the better may be the false one
+    is_part = abs(better.turn) < _PART * abs(face.turn) and better.score < face.score + _RIVAL
     return not is_part and _near(face, better, _ON_HEAD if face.score < _CLEAR else _SAME)
 
 

@@ -80,7 +80,8 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         coarse, middle, *finer = (NetworkDescent(model.shape, network) for network in model.cascade.stages)
         near: Stage = NetworkDescent(model.shape, model.cascade.tracking, 2)
         far = [Step(coarse), Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=2)), Step(middle), Step(near)]
-        first, again, last = [Step(coarse), *far], [Step(coarse), Step(near)], []
+        again = [Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=1), crop=False), Step(near)]
+        first, last = [Step(coarse), *far], []
         fine, both = finer[0] if finer else middle, abs(turn_of(model.shape.mean)) < 0.1  # a turned view has one side
         photo = [
             Step(coarse),

@@ -1,7 +1,5 @@
 """What the 68 points of the iBUG face scheme are. Left and right are the person's own."""
 
-import math
-
 from aamtrack.arrays import Shape
 
 # Each part is a line through landmarks; one that ends where it began is closed.
@@ -31,20 +29,3 @@ def turn_of(shape: Shape) -> float:
     (left, top), (right, bottom), (x, y) = shape[1].tolist(), shape[15].tolist(), shape[28].tolist()
     across = complex(right - left, bottom - top)
     return 1 - 2 * (complex(x - left, y - top) / across).real if across else 0.0
-
-
-def opening(ring: Shape, pixel_aspect: float = 1.0) -> float:
-    """The mean gap of an eye or mouth over its width, from its landmarks: a corner first, then clockwise.
-
-    The gap is measured square to the line between the corners, so lids or lips that slide past each other or cross
-    count as shut.
-    """
-    points = ring.tolist()  # far quicker than NumPy on so few
-    half = len(points) // 2
-    across_x, across_y = points[half][0] - points[0][0], points[half][1] - points[0][1]
-    gap_x = gap_y = 0.0
-    for upper in range(1, half):
-        gap_x += points[-upper][0] - points[upper][0]
-        gap_y += points[-upper][1] - points[upper][1]
-    area = pixel_aspect * (across_x * gap_y - across_y * gap_x) / (half - 1)
-    return max(area, 0.0) / max(math.hypot(pixel_aspect * across_x, across_y) ** 2, 1e-12)

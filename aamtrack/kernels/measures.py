@@ -20,6 +20,22 @@ def within_frame(landmarks: Shape, width: int, height: int, visibility: Floats) 
 
 
 @kernel
+def opening(ring: Shape, pixel_aspect: float) -> float:
+    """The mean gap of an eye or mouth over its width, from its landmarks: a corner first, then clockwise.
+
+    The gap is measured square to the line between the corners, so lids or lips that slide past each other or cross
+    count as shut.
+    """
+    half = len(ring) // 2
+    across_x, across_y = pixel_aspect * (ring[half, 0] - ring[0, 0]), ring[half, 1] - ring[0, 1]
+    gap_x = gap_y = 0.0
+    for upper in range(1, half):
+        gap_x += pixel_aspect * (ring[-upper, 0] - ring[upper, 0])
+        gap_y += ring[-upper, 1] - ring[upper, 1]
+    return max((across_x * gap_y - across_y * gap_x) / (half - 1), 0.0) / max(across_x**2 + across_y**2, 1e-12)
+
+
+@kernel
 def aim_eyes(landmarks: Shape, pinhole: Floats, gaze: Floats) -> None:
     """Turn (2, 3) vectors from the axes of the line of sight to the face into the camera's, at length 1."""
     a, b = sight(landmarks, pinhole)

@@ -4,13 +4,17 @@ The fit runs in a camera that is turned toward the face, so that yaw is measured
 """
 
 import math
+from typing import Any
+
+import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.linear import solve
+from aamtrack.kernels.simd import load, root, store, total, zeros
 
 POSE = 6  # the leading unknowns: a turn about each axis, then a move along each
-POINTS = 68
+POINTS, PADDED = 68, 72  # the latter is a multiple of 8
 _JAW = 17  # points, which the first guess leaves out
 _MOST_STEPS = 20
 _SETTLED = 6e-4  # radians
@@ -43,22 +47,22 @@ def _first_guess(rays: Floats, visibility: Floats, mean: Floats, system: Floats,
     for axis in range(2):
         for i in range(4):
             for j in range(i, 5):
-                total = 0.0
+                product = 0.0
                 for p in range(_JAW, POINTS):
                     other = mean[j, p] if j < 3 else 1.0 if j == 3 else rays[axis, p]
-                    total += (visibility[p] + 0.05) * (mean[i, p] if i < 3 else 1.0) * other
-                system[i, j] = total
+                    product += (visibility[p] + 0.05) * (mean[i, p] if i < 3 else 1.0) * other
+                system[i, j] = product
         solve(system, 4)
         for i in range(4):
             rigid[axis, i] = system[i, 4]
     xx = xy = yy = 1e-30
     for i in range(3):
         xx, xy, yy = xx + rigid[0, i] ** 2, xy + rigid[0, i] * rigid[1, i], yy + rigid[1, i] ** 2
-    root = math.sqrt(max(xx * yy - xy * xy, 1e-6 * (xx + yy) ** 2))
-    stretch = math.sqrt(xx + yy + 2.0 * root)  # the sum of the two singular values
+    area = math.sqrt(max(xx * yy - xy * xy, 1e-6 * (xx + yy) ** 2))
+    stretch = math.sqrt(xx + yy + 2.0 * area)  # the sum of the two singular values
     for i in range(3):
-        x, y = rigid[0, i] / (root * stretch), rigid[1, i] / (root * stretch)
-        rigid[0, i], rigid[1, i] = (yy + root) * x - xy * y, (xx + root) * y - xy * x
+        x, y = rigid[0, i] / (area * stretch), rigid[1, i] / (area * stretch)
+        rigid[0, i], rigid[1, i] = (yy + area) * x - xy * y, (xx + area) * y - xy * x
     for i in range(3):
         j, k = (i + 1) % 3, (i + 2) % 3
         rigid[2, i] = rigid[0, j] * rigid[1, k] - rigid[0, k] * rigid[1, j]
@@ -67,32 +71,25 @@ def _first_guess(rays: Floats, visibility: Floats, mean: Floats, system: Floats,
 
 @kernel
 def fit_head(
-    landmarks: Floats,
-    visibility: Floats,
-    pinhole: Floats,
-    views: Floats,
-    modes: Floats,
-    weights: Floats,
-    free: int,
-    rigid: Floats,
-    points: Floats,
-    system: Floats,
-    work: Floats,
-) -> float:
-    """Fit a pose and the first `free` of the modes' `weights`, whose prior is N(0, 1). Returns the yaw from the sight.
+    landmarks: Floats, visibility: Floats, pinhole: Floats, views: Floats, modes: Floats, weights: Floats, free: int
+) -> tuple[float, Floats, Floats, Floats]:
+    """Fit a pose and the first `free` of the modes' `weights`, whose prior is N(0, 1).
 
-    `views` (knots, 4, 68) holds x, y, z and the inverse variance of the mean shape's points, at even steps of yaw from
-    -90 to 90 degrees. `modes` is (n, 3, 68). `rigid` (3, 4) gets the rotation and the position. `points` (2, 68, 3)
-    gets the landmarks at the fitted depths: in the camera's frame, then in the head's as they would be seen head-on.
-    `system` gets the eliminated normal equations. `work` is (POSE + free + 7, 136), float32.
+    `views` (knots, 4, PADDED) holds x, y, z and the inverse variance of the mean shape's points, at even steps of yaw
+    from -90 to 90 degrees. `modes` is (n, 3, PADDED).
+
+    Returns the yaw from the sight; the (3, 4) rotation and position; the (2, 68, 3) landmarks at the fitted depths, in
+    the camera's frame and then in the head's as they would be seen head-on; and the eliminated normal equations.
     """
     size = POSE + free
-    errors, rays, shape, slopes = work[size], work[size + 1 :], work[size + 3 :], work[size + 3 :]
+    rigid, points, system = np.empty((3, 4)), np.empty((2, POINTS, 3)), np.zeros((size, size + 1))
+    rays, shape = np.zeros((3, PADDED), np.float32), np.empty((4, PADDED), np.float32)  # a ray's x, y and weight
+    rows = np.empty((size + 1, 2, PADDED), np.float32)
     a, b = sight(landmarks, pinhole)
     for p in range(POINTS):
         x, y = (landmarks[p, 0] - pinhole[0, 0]) / pinhole[1, 0], (landmarks[p, 1] - pinhole[0, 1]) / pinhole[1, 1]
         x, y, z = turned(x, y, 1.0, -a, -b, 0.0)
-        rays[0, p], rays[1, p] = x / z, y / z
+        rays[0, p], rays[1, p], rays[2, p] = x / z, y / z, visibility[p] ** 2 + _LEAST_WEIGHT
     front = views[len(views) // 2]
     _first_guess(rays, visibility, front, system, rigid)
 
@@ -103,47 +100,22 @@ def fit_head(
         share = min(max(yaw / math.pi + 0.5, 0.0), 0.99999) * (len(views) - 1) if abs(yaw) < 4.0 else 0.0
         knot = int(share)
         share -= knot
-        for i in range(4):
-            for p in range(POINTS):
-                shape[i, p] = views[knot, i, p] + share * (views[knot + 1, i, p] - views[knot, i, p])
+        for at in range(0, 4 * PADDED, 8):
+            before, after = load(views, 4 * PADDED * knot + at, 8), load(views, 4 * PADDED * (knot + 1) + at, 8)
+            store(shape, at, before + (after - before) * share)
         for k in range(len(modes)):
-            weight = weights[k]
-            for i in range(3):
-                for p in range(POINTS):
-                    shape[i, p] += weight * modes[k, i, p]
+            for at in range(0, 3 * PADDED, 8):
+                store(shape, at, load(shape, at, 8) + load(modes, 3 * PADDED * k + at, 8) * weights[k])
         if change < _SETTLED or step == _MOST_STEPS:
             break
-        for p in range(POINTS):
-            x = rigid[0, 0] * shape[0, p] + rigid[0, 1] * shape[1, p] + rigid[0, 2] * shape[2, p]
-            y = rigid[1, 0] * shape[0, p] + rigid[1, 1] * shape[1, p] + rigid[1, 2] * shape[2, p]
-            z = rigid[2, 0] * shape[0, p] + rigid[2, 1] * shape[1, p] + rigid[2, 2] * shape[2, p]
-            depth = z + rigid[2, 3]
-            u, v = (x + rigid[0, 3]) / depth, (y + rigid[1, 3]) / depth
-            across, down = (rays[0, p] - u) * depth, (rays[1, p] - v) * depth  # mm
-            # The first step has seen no expression yet, so it takes no point for an outlier.
-            excess = shape[3, p] * (across * across + down * down) / _OUTLIER**2 if step else 0.0
-            gain = math.sqrt(shape[3, p] * (visibility[p] ** 2 + _LEAST_WEIGHT) / (1.0 + excess))
-            q = POINTS + p
-            work[0, p], work[1, p], work[2, p] = -gain * u * y, gain * (z + u * x), -gain * y
-            work[0, q], work[1, q], work[2, q] = -gain * (z + v * y), gain * v * x, gain * x
-            work[3, p], work[4, p], work[5, p] = gain, 0.0, -gain * u
-            work[3, q], work[4, q], work[5, q] = 0.0, gain, -gain * v
-            errors[p], errors[q] = gain * across, gain * down
-            for i in range(3):  # how the point's two errors change with its place in the head
-                slopes[i, p] = gain * (rigid[0, i] - u * rigid[2, i])
-                slopes[i, q] = gain * (rigid[1, i] - v * rigid[2, i])
-        for k in range(free):
-            for start in (0, POINTS):
-                row, by_x, by_y, by_z = work[POSE + k, start:], slopes[0, start:], slopes[1, start:], slopes[2, start:]
-                for p in range(POINTS):
-                    row[p] = by_x[p] * modes[k, 0, p] + by_y[p] * modes[k, 1, p] + by_z[p] * modes[k, 2, p]
+        # The first step has seen no expression yet, so it takes no point for an outlier.
+        _linearise(rays, shape, rigid, modes, 1 / _OUTLIER**2 if step else 0.0, rows)
         for i in range(size):
             for j in range(i, size + 1):
-                first, second = work[i], work[j]
-                total = first[0] - first[0]
-                for p in range(2 * POINTS):
-                    total += first[p] * second[p]
-                system[i, j] = total
+                sums = zeros(16)
+                for at in range(0, 2 * PADDED, 16):
+                    sums = sums + load(rows, 2 * PADDED * i + at, 16) * load(rows, 2 * PADDED * j + at, 16)
+                system[i, j] = total(sums)
             system[i, i] += 1.0 if i >= POSE else 1e-7
             system[i, size] -= weights[i - POSE] if i >= POSE else 0.0
         solve(system, size)
@@ -166,4 +138,37 @@ def fit_head(
             points[1, p, i] = rigid[0, i] * x + rigid[1, i] * y + rigid[2, i] * z - slide
     for i in range(4):
         rigid[0, i], rigid[1, i], rigid[2, i] = turned(rigid[0, i], rigid[1, i], rigid[2, i], a, b, 0.0)
-    return yaw
+    return yaw, rigid, points, system
+
+
+@kernel
+def _linearise(rays: Floats, shape: Floats, rigid: Floats, modes: Floats, robustness: float, rows: Floats) -> None:
+    """Fill `rows` with how the points' weighted x and y change with each unknown, and last with their errors, in mm."""
+    for p in range(0, PADDED, 8):
+        x, y, z = _mixed(shape, p, rigid, 0), _mixed(shape, p, rigid, 1), _mixed(shape, p, rigid, 2)
+        depth, precision = z + rigid[2, 3], load(shape, 3 * PADDED + p, 8)
+        u, v = (x + rigid[0, 3]) / depth, (y + rigid[1, 3]) / depth
+        across, down = (load(rays, p, 8) - u) * depth, (load(rays, PADDED + p, 8) - v) * depth
+        excess = precision * (across * across + down * down) * robustness
+        gain, none = root(precision * load(rays, 2 * PADDED + p, 8) / (excess + 1)), zeros(8)
+        by_x, by_y = (
+            (u * y * -1, z + u * x, y * -1, none + 1, none, u * -1),
+            (v * y * -1 - z, v * x, x, none, none + 1, v * -1),
+        )
+        for i in range(POSE):
+            store(rows, 2 * PADDED * i + p, by_x[i] * gain)
+            store(rows, 2 * PADDED * i + PADDED + p, by_y[i] * gain)
+        for i in range(POSE, len(rows) - 1):
+            at = 3 * PADDED * (i - POSE) + p
+            away = _mixed(modes, at, rigid, 2)
+            store(rows, 2 * PADDED * i + p, (_mixed(modes, at, rigid, 0) - u * away) * gain)
+            store(rows, 2 * PADDED * i + PADDED + p, (_mixed(modes, at, rigid, 1) - v * away) * gain)
+        store(rows, rows.size - 2 * PADDED + p, across * gain)
+        store(rows, rows.size - PADDED + p, down * gain)
+
+
+@kernel
+def _mixed(points: Floats, at: int, rigid: Floats, axis: int) -> Any:
+    """One coordinate of eight points, rotated."""
+    x, y, z = load(points, at, 8), load(points, at + PADDED, 8), load(points, at + 2 * PADDED, 8)
+    return x * rigid[axis, 0] + y * rigid[axis, 1] + z * rigid[axis, 2]

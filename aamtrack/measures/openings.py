@@ -4,6 +4,7 @@ import math
 
 from aamtrack.arrays import Floats
 from aamtrack.geometry import face68
+from aamtrack.kernels.measures import opening
 from aamtrack.measures.group import Group
 from aamtrack.measures.snapshot import Snapshot
 from aamtrack.measures.visibility import LEFT_EYE, MOUTH, RIGHT_EYE
@@ -23,4 +24,4 @@ def mouth_opening(seen: Snapshot, shown: Floats) -> float:
 
 
 def _opening(seen: Snapshot, ring: slice, is_shown: bool) -> float:
-    return face68.opening(seen.landmarks[ring], seen.intrinsics.pixel_aspect) if is_shown else math.nan
+    return opening(seen.landmarks[ring], float(seen.intrinsics.pixel_aspect)) if is_shown else math.nan

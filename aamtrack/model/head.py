@@ -9,7 +9,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.camera import Intrinsics, Pose
-from aamtrack.kernels.pose import POINTS, POSE, fit_head
+from aamtrack.kernels.pose import PADDED, POINTS, fit_head
 from aamtrack.tags import stored_as
 
 EYE_SPAN = 92.0  # mm between the outer eye corners
@@ -60,7 +60,7 @@ class HeadModel:
         views = np.zeros((3 if self.slides is None else len(self.slides), 4, POINTS), np.float32)
         views[:, :3] = self.points.T if self.slides is None else (self.points + self.slides).transpose(0, 2, 1)
         views[:, 3] = np.isin(range(POINTS), RIGID) / _RIGID_ERROR**2 if self.errors is None else self.errors**-2.0
-        return views
+        return _padded(views)
 
     @property
     def modes(self) -> Floats:
@@ -70,7 +70,7 @@ class HeadModel:
 
     @cached_property
     def _modes(self) -> Floats:
-        return self.modes.transpose(0, 2, 1).astype(np.float32, order="C")
+        return _padded(self.modes.transpose(0, 2, 1))
 
     def fit(
         self, landmarks: Shape, lens: Intrinsics, visibility: Floats = _ALL_VISIBLE, identity: Floats | None = None
@@ -82,13 +82,8 @@ class HeadModel:
         weights, free = np.zeros(len(modes), np.float32), len(modes)
         if identity is not None:
             weights[expressions:], free = identity, expressions
-        size = POSE + free
-        rigid, points, system = np.empty((3, 4)), np.empty((2, POINTS, 3)), np.zeros((size, size + 1))
-        work = np.empty((size + 7, 2 * POINTS), np.float32)
         landmarks, visibility = np.ascontiguousarray(landmarks, float), np.ascontiguousarray(visibility, float)
-        yaw = fit_head(
-            landmarks, visibility, lens.pinhole, self._views, modes, weights, free, rigid, points, system, work
-        )
+        yaw, rigid, points, system = fit_head(landmarks, visibility, lens.pinhole, self._views, modes, weights, free)
         return HeadFit(_pose(rigid), yaw, points[0], points[1], weights[expressions:], system)
 
     def pose(self, landmarks: Shape, lens: Intrinsics) -> Pose:
@@ -104,6 +99,10 @@ class HeadModel:
             shares = [np.interp(-math.atan2(x, z), knots, knot) for knot in np.eye(len(knots))]
             points = points + np.tensordot(shares, self.slides, 1)
         return lens.project(points @ rotation.T + pose[:3])
+
+
+def _padded(rows: Floats) -> Floats:
+    return np.ascontiguousarray(np.pad(rows, ((0, 0), (0, 0), (0, PADDED - POINTS))), np.float32)
 
 
 def _pose(rigid: Floats) -> Pose:

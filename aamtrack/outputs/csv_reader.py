@@ -15,9 +15,10 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from aamtrack.arrays import Floats
 from aamtrack.errors import AamtrackError
 from aamtrack.files import check_input, naming_errors
-from aamtrack.geometry.face68 import INNER_LIPS, LEFT_EYE, RIGHT_EYE, opening
+from aamtrack.geometry.face68 import INNER_LIPS, LEFT_EYE, RIGHT_EYE
 
 _LEADING = ("frame", "face_id", "timestamp", "confidence", "success")
 _MEASURE = re.compile(
@@ -204,7 +205,7 @@ class _Parser:
         columns = dict(zip(self._scalars, table.T, strict=False))
         for name, ring in self._rings.items():
             points = np.column_stack([columns.pop(column) for column in ring]).reshape(len(table), -1, 2)
-            columns[name] = np.where(np.isnan(columns[_OPENINGS[name][1]]), np.nan, [*map(opening, points)])
+            columns[name] = np.where(np.isnan(columns[_OPENINGS[name][1]]), np.nan, _openings(points))
         frame, success = columns["frame"], columns["success"]
         timestamp, confidence = columns.get("timestamp", np.zeros(len(table))), columns.get("confidence", success)
         landmarks = table[:, len(self._scalars) :].reshape(len(table), self._points, 2)
@@ -243,3 +244,9 @@ def _names(cells: Sequence[str]) -> list[str]:
 
 def _is_whole(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray((np.abs(values) < 2**53) & (values == np.round(values)))
+
+
+def _openings(rings: Floats) -> list[float]:
+    from aamtrack.kernels.measures import opening  # Numba loads only for a layout that needs it
+
+    return [opening(ring, 1.0) for ring in np.array(rings, float, order="C")]

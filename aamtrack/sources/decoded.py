@@ -107,8 +107,9 @@ class Normaliser:
         self._scaler: VideoReformatter | None = None
         self._level = WhiteLevel()
 
-    def picture(self, frame: av.VideoFrame, number: int, timestamp: float) -> DecodedPicture:
-        duration = frame.duration * float(tick) if frame.duration > 0 and (tick := frame.time_base) else None
+    def picture(
+        self, frame: av.VideoFrame, number: int, timestamp: float, duration: float | None = None
+    ) -> DecodedPicture:
         if frame.colorspace == _YCGCO:
             frame = _from_ycgco(frame)
         elif frame.colorspace not in _LINEAR:

@@ -67,7 +67,7 @@ class _Reader:
         spare = 4 if self._decoder.width * self._decoder.height > 1e6 else 1
         self._decoder.thread_count = 1 if threads == 1 else min(threads + spare, _MOST_THREADS)
         self.rate = float(self.stream.guessed_rate or self.stream.average_rate or _USUAL_RATE)
-        tick = float(self.stream.time_base or 0)
+        self._tick = tick = float(self.stream.time_base or 0)
         self._clock = Clock(tick, 1 / self.rate)
         # AVI stores only the order of decoding, and FFmpeg's guesses from it go wrong round B-frames.
         self._time_of = attrgetter("dts" if self.container.format.name == "avi" else "best_effort_timestamp")
@@ -106,8 +106,9 @@ class _Reader:
             timestamp = self._clock.stamp(self._time_of(frame), frame.duration)
             if within(timestamp, start, end):
                 wanted += 1
-                frame.time_base = self.stream.time_base  # the last frames come without it
-                yield self.normaliser.picture(frame, self._count, timestamp)
+                yield self.normaliser.picture(
+                    frame, self._count, timestamp, max(frame.duration, 0) * self._tick or None
+                )
             elif timestamp > start:
                 break
         else:

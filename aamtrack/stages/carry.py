@@ -10,7 +10,7 @@ from aamtrack.stages.view import View
 
 _GROUPS = ("right eye", "left eye", "lips", "jaw", "brow", "nose")  # of the scheme's parts, by the end of their names
 _SURE = 0.99  # only a confidence above this is kept
-_LIFE = 15  # of a key frame, in frames, at most
+_LIFE = (30, 30, 15)  # of a key frame, in frames at most, for each effort
 # For each effort, the mean squared differences of patches that count as a change: of an eye, the lips, another part
 # and the whole. The last is for their sum over the frames, so that a key frame lasts longer the less differs.
 _LIMITS = ((0.2, 0.25, 0.4, 0.8, 1.2), (0.2, 0.25, 0.4, 0.8, 1.2), (0.1, 0.12, 0.3, 0.8, 0.45))
@@ -37,7 +37,8 @@ class Carry:
         right, left, lips, *others = parts = differences.tolist()
         eye, lip, other, whole, wear = _LIMITS[state.effort]
         state.age, state.wear = state.age + 1, state.wear + sum(parts) / len(parts)
-        if state.age < _LIFE and state.wear < wear and key.confidence > _SURE and max(parts) < whole:
+        is_fresh = state.age < _LIFE[state.effort] and state.wear < wear
+        if is_fresh and key.confidence > _SURE and max(parts) < whole:
             state.change = _CHANGES[max(right, left) > eye][lips > lip or max(others) > other]
         return Estimate(state.carried, key.visibility, key.confidence)
 

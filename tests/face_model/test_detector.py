@@ -125,4 +125,4 @@ def test_a_short_training_learns_one_face(portrait):
 def test_a_surer_detection_hides_a_face_of_its_own_size_but_not_one_that_it_is_part_of():
     face, twin = Detection(5.0, 124 + 147j, 180 + 0j, None), Detection(6.5, 130 + 150j, 150 + 0j, None)
     chin = Detection(6.5, 139 + 207j, 53 + 0j, None)
-    assert _hidden(face, twin) and not _hidden(face, chin)
+    assert _hidden(face, twin) and not _hidden(face, chin) and _hidden(face, chin._replace(score=10))

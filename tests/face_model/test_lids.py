@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 import aamtrack
 from aamtrack import AamtrackError
-from aamtrack.geometry.face68 import LEFT_EYE, RIGHT_EYE, opening
+from aamtrack.geometry.face68 import LEFT_EYE, RIGHT_EYE
 from aamtrack.kernels.convolution import ONE
 from aamtrack.kernels.eyes import eye_windows, move_lids
+from aamtrack.kernels.measures import opening
 from aamtrack.model.storage import save_model
 from aamtrack.networks.layers import Layer
 from aamtrack.networks.patch import PatchNetwork
@@ -29,7 +30,7 @@ def with_network(lids):
 def openings(images, model=None):
     tracker = aamtrack.Tracker(model, max_faces=1)
     shapes = [tracker.update(image, number / 30)[0].landmarks for number, image in enumerate(images)]
-    return np.array([[opening(shape[eye]) for eye in (RIGHT_EYE, LEFT_EYE)] for shape in shapes])
+    return np.array([[opening(shape[eye], 1.0) for eye in (RIGHT_EYE, LEFT_EYE)] for shape in shapes])
 
 
 @given(st.integers(0, 2**32).map(np.random.default_rng))
@@ -64,7 +65,9 @@ def save_as_format(version, lids, path):
 
 def test_a_model_of_format_1_has_no_lid_network_and_still_tracks(portrait, tmp_path):
     save_as_format(1, None, tmp_path / "old.npz")
-    assert openings([portrait[0]] * 3, tmp_path / "old.npz") == pytest.approx(opening(portrait[1][LEFT_EYE]), abs=0.06)
+    assert openings([portrait[0]] * 3, tmp_path / "old.npz") == pytest.approx(
+        opening(portrait[1][LEFT_EYE], 1.0), abs=0.06
+    )
 
 
 def test_the_lid_network_of_format_2_gives_the_gaps_that_it_did(portrait, tmp_path):

@@ -12,9 +12,10 @@ import aamtrack
 from aamtrack.bundle import DEFAULT_MODEL
 from aamtrack.datasets import load_dataset
 from aamtrack.datasets.samples import crop_sample
-from aamtrack.geometry.face68 import RIGHT_EYE, opening
+from aamtrack.geometry.face68 import RIGHT_EYE
 from aamtrack.geometry.reference_frame import ReferenceFrame
 from aamtrack.kernels.geometry import distance
+from aamtrack.kernels.measures import opening
 from aamtrack.model.blendshapes import NAMES
 from aamtrack.progress import silent
 from aamtrack.stages.descent import Modes, NetworkDescent
@@ -66,7 +67,7 @@ def test_augmentation_carries_the_landmarks_with_the_pixels(portrait, seed):
         under = cv2.remap(image, moved[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]
         assert abs(under - shape[:, axis]).max() < 0.3
     assert np.allclose(mirror(*mirror(*portrait))[1], shape)
-    assert opening(close_eyes(*portrait, 0.5)[1][RIGHT_EYE]) < 0.7 * opening(shape[RIGHT_EYE])
+    assert opening(close_eyes(*portrait, 0.5)[1][RIGHT_EYE], 1.0) < 0.7 * opening(shape[RIGHT_EYE], 1.0)
 
 
 def test_a_point_under_a_drawn_mask_is_hidden(portrait):

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -69,3 +70,16 @@ def test_ctrl_c_ends_the_workers_and_leaves_whole_rows(files, tmp_path):
     assert client.returncode == 130 and "Traceback" not in errors and 0 < len(rows) < 3000
     assert {row.count(",") for row in rows} == {header.count(",")}
     assert len(workers) >= 2 and not psutil.wait_procs(workers, 5)[1]
+
+
+@forks
+def test_a_worker_leaves_its_parents_garbage_alone():
+    class Decoder:
+        def __del__(self):
+            freed.append(os.getpid())
+
+    freed, decoder = [], Decoder()
+    decoder.cycle = decoder
+    del decoder
+    results = pool.run_in_processes(lambda *_: (gc.collect(), os.getpid() in freed)[1], [0], 1)
+    assert list(results) == [(0, False)]

@@ -21,7 +21,7 @@ from aamtrack.outputs.deeplabcut import MOST_IDS, DeepLabCutWriter
 from aamtrack.outputs.plot import tracks_figure
 
 FACE_MODEL = SimpleNamespace(n_landmarks=68, is_face=True, head=object(), scheme=FACE68)
-OTHER_MODEL = SimpleNamespace(n_landmarks=2, is_face=False, head=None, scheme=Scheme())
+OTHER_MODEL = SimpleNamespace(n_landmarks=2, is_face=False, head=None, has_reading=False, scheme=Scheme())
 OPENINGS_WRITER = partial(TracksWriter, columns="pose,openings")
 POSE = ["pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz"]
 

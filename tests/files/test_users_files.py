@@ -68,7 +68,7 @@ def test_a_users_file_stays(arguments, output, caplog):
 
 def test_the_options_reach_the_tables():
     cv2.imwrite("a.png", next(iter(VideoFile(ONE_FACE))).bgr)
-    for command in ("track a.mp4 --end 0.1", "fit a.png"):
+    for command in ("track a.mp4 --end 1", "fit a.png"):
         tables = []
         for options in ("", "--no-cascade", "--effort quick"):
             assert invoke(f"{command} --csv a.csv --columns 3D,pose {options}").exit_code == 0

@@ -10,7 +10,7 @@ from composites import as_camera, backdrop, ids, paste
 
 import aamtrack
 from aamtrack.geometry.shape import size
-from aamtrack.kernels.geometry import distance
+from aamtrack.kernels.geometry import distance, similarity
 from aamtrack.stages.confidence import Confidence
 from aamtrack.stages.descent import NetworkDescent
 from aamtrack.stages.lids import Eyelids
@@ -68,9 +68,9 @@ def test_lucas_kanade_alone_follows_calm_frames_to_a_fraction_of_a_pixel(scene, 
 def test_the_networks_run_every_few_frames_and_when_their_part_changes(scene, calls):
     update, shape = settled(scene)
     calls.clear()
-    for _ in range(24):
+    for _ in range(30):
         update(scene)
-    assert calls[Confidence] == calls[Eyelids] == calls[NetworkDescent] == 4
+    assert calls[Confidence] == calls[Eyelids] == calls[NetworkDescent] == 2
     for part, stage in ((np.s_[36:42], Eyelids), (np.s_[48:], NetworkDescent)):
         changed = cv2.fillConvexPoly(scene.copy(), cv2.convexHull(shape[part].astype(np.int32)), 150)
         for _ in range(3):
@@ -107,10 +107,11 @@ def test_the_fitter_changes_the_rule_and_the_effort_changes_the_work(scene, call
     for options in (("wiberg", "full"), ("project-out", "full"), ("wiberg", "quick")):
         update, _ = settled(scene, fitter=options[0], effort=options[1])
         calls.clear()
-        for _ in range(30):
-            update(scene)
+        for noise in np.random.default_rng(0).normal(0, 4, (30, *scene.shape)):
+            update((scene + noise).clip(0, 255).astype(np.uint8))
         work[options] = calls[Eyelids]
-    assert work["wiberg", "full"] == work["project-out", "full"] > work["wiberg", "quick"] > 0
+    assert work["wiberg", "full"] == pytest.approx(work["project-out", "full"], abs=1)
+    assert work["wiberg", "full"] > 1.5 * work["wiberg", "quick"] > 0
 
 
 @pytest.mark.parametrize("schedule", ["photo", "video"])
@@ -120,6 +121,23 @@ def test_a_photo_gets_the_eyelid_stage_and_a_history(scene, calls, schedule):
     fit = aamtrack.Fitter(aamtrack.load_model(), schedule=schedule).fit(scene, truth + 8, truth=truth, history=True)
     assert calls[Eyelids] == 1 and fit.success and fit.final_error < 0.02
     np.testing.assert_allclose(fit.history[-1].shape, fit.shape)
+
+
+def test_a_track_expects_a_roll_to_go_on(scene):
+    tracker, angles = aamtrack.Tracker(max_faces=1), []
+    for number in range(8):
+        turn = cv2.getRotationMatrix2D((240, 180), -3 * number, 1)
+        tracker.update(cv2.warpAffine(scene, turn, scene.shape[::-1], borderMode=1), number / 30)
+        [track] = tracker.manager.tracks
+        angles.append(np.angle(similarity(track.observation.shape, track.expected((number + 1) / 30))[0], deg=True))
+    assert angles[0] == pytest.approx(0, abs=1e-6) and 1 < np.mean(angles[1:]) < 3, angles
+
+
+def test_one_face_is_the_largest_and_may_be_small(astronaut):
+    small = paste(backdrop(), astronaut, 0, 380, 180, 55)
+    for image, x in (small, 380), (paste(small.copy(), astronaut, 0, 150, 180, 130), 150):
+        [face] = aamtrack.Tracker(max_faces=1).update(image, 0)
+        assert face.landmarks[:, 0].mean() == pytest.approx(x, abs=15)
 
 
 def test_a_models_own_detector_starts_and_resumes_its_tracks(scene):

@@ -4,9 +4,10 @@ import pytest
 from composites import as_camera, backdrop, ids, paste
 
 import aamtrack
-from aamtrack.geometry.face68 import RIGHT_EYE, opening
+from aamtrack.geometry.face68 import RIGHT_EYE
 from aamtrack.geometry.scheme import FACE68
 from aamtrack.kernels.geometry import distance
+from aamtrack.kernels.measures import opening
 from aamtrack.stages.rules import RULES
 from aamtrack.tracking.smoothing import Smoother
 
@@ -43,7 +44,7 @@ def test_smoothing_keeps_a_blink_of_one_frame():
     shut[[37, 38, 43, 44]] = shut[[41, 40, 47, 46]]
     for _ in range(60):
         smoother(face, 1 / 30)
-    assert opening(smoother(shut, 1 / 30)[RIGHT_EYE]) < 0.05 * opening(face[RIGHT_EYE])
+    assert opening(smoother(shut, 1 / 30)[RIGHT_EYE], 1.0) < 0.05 * opening(face[RIGHT_EYE], 1.0)
 
 
 def test_smoothing_goes_by_the_time_between_frames():
