@@ -1,3 +1,3 @@
 """The version, in a module that imports nothing."""
 
-VERSION = "0.4.0"
+VERSION = "0.4.1"

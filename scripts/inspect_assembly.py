@@ -6,8 +6,9 @@ import re
 import numba
 import numpy as np
 from llvmlite import binding as llvm
+from numba.core.caching import NullCache
 
-from aamtrack.kernels import convolution, dsift, network, sampling, simd_int
+from aamtrack.kernels import convolution, crop, dsift, network, sampling, simd_int
 
 TARGETS = {"neon": ("aarch64-unknown-linux-gnu", "apple-m1"), "avx2": ("x86_64-unknown-linux-gnu", "haswell")}
 _MULTIPLY = re.compile(r"\s(smlal|smull|mla|mul|fmla|fmul|vpmaddwd|vfn?madd|vmul)\w*[\s.].*\b(v|[xy]mm)\d")
@@ -19,11 +20,12 @@ def kernels() -> dict:
     def array(dimensions, kind=np.float32):
         return np.zeros((1,) * dimensions, kind)
 
-    patches, points, bytes_ = array(2), array(2, float), array(1, np.int8)
+    points, bytes_, whole = array(2, float), array(1, np.int8), array(2, np.int64)
     return {
         convolution.convolve: (array(4, np.int16), 1, 1, array(1, np.int16), array(3), 0.0),
-        network.run_layers: (patches, array(1, float), array(4, np.int8), bytes_, array(1, np.int64), array(2)),
-        network._sparse_product: (array(1), bytes_, 1),
+        network.run_layers: (array(2), array(1, float), whole, bytes_, array(3)),
+        crop.warp: (array(2, np.int32), *[1.0] * 6, 1, 1),
+        dsift._votes: (array(2), 1),
         dsift.dsift: (array(2),),
         sampling.sample: (array(3), 2, points, points),
     }
@@ -57,6 +59,9 @@ def main() -> None:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     simd_int.WIDENING = args.target == "neon"
+    for module in (convolution, crop, dsift, network, sampling):  # what is kept on disk is in this CPU's form
+        for kernel in filter(numba.extending.is_jitted, vars(module).values()):
+            kernel._cache = NullCache()
     for kernel, arguments in kernels().items():
         loop = busiest_loop(assembly(kernel, arguments, args.target))
         products = sum(bool(_MULTIPLY.search(line)) for line in loop)

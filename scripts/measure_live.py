@@ -46,19 +46,23 @@ def compose(clips, path, seconds):
             writer.write(np.pad(row, ((0, 0), (0, WIDTH - row.shape[1]), (0, 0))), index / RATE)
 
 
-def latency(source, *, scanning=False, record_in=None, window=False):
-    """Run as `aamtrack live` does. `scanning` asks for a full scan at every frame, so the detector never rests."""
+def latency(source, folder, *, scanning=False, video=False, window=False):
+    """Run as `aamtrack live --columns all --csv` does, and time each frame until its rows are written.
+
+    `scanning` asks for a full scan at every frame, so the detector never rests.
+    """
     with ExitStack() as stack:
         camera, tracker = stack.enter_context(Camera(source)), Tracker(background_scans=True)
         stack.callback(tracker.close)
-        loop, faces = LiveLoop(camera, tracker), []
+        loop, faces, delays = LiveLoop(camera, tracker), [], []
         loop.warm_up(drawing=True)
         sinks = [lambda frame: faces.append(len(frame.faces))]
         if scanning:
             sinks.append(lambda _: tracker.scans.hurry())
-        if record_in:
-            sinks.append(stack.enter_context(csv_recorder(record_in / "out.csv", tracker.model, "all")))
-            sinks.append(stack.enter_context(video_recorder(record_in / "out.mp4", camera, Overlay())))
+        sinks.append(stack.enter_context(csv_recorder(folder / "out.csv", tracker.model, "all")))
+        sinks.append(lambda frame: delays.append(time.perf_counter() - frame.picture.captured))
+        if video:
+            sinks.append(stack.enter_context(video_recorder(folder / "out.mp4", camera, Overlay())))
         session = Session(loop, sinks)
         run = session.finish
         if window:
@@ -66,11 +70,11 @@ def latency(source, *, scanning=False, record_in=None, window=False):
             from aamtrack.live.window import View, Window
 
             stack.enter_context(screen.display("leave out --window"))
-            run = Window(session, View(), recording=bool(record_in)).run
+            run = Window(session, View(), recording=True).run
         with session:
             run()
     counts = loop.statistics
-    times = " ".join(f"{1000 * counts.latency.percentile(percent):7.1f}" for percent in (50, 99, 100))
+    times = " ".join(f"{1000 * np.percentile(delays, percent):7.1f}" for percent in (50, 99, 100))
     return f"{times} {np.mean(faces):6.2f} {counts.frames:7} {counts.dropped:8} {counts.trimmed:8}"
 
 
@@ -93,12 +97,12 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         source = Path(name, "source.mp4")
         compose(arguments.clips, source, arguments.seconds)
-        runs = {"tracking": {}, "detector always busy": {"scanning": True}, "CSV and video": {"record_in": Path(name)}}
+        runs = {"tracking": {}, "detector always busy": {"scanning": True}, "recording video": {"video": True}}
         if arguments.window:
             runs["window"] = {"window": True}
-        print(f"{'capture to result, ms':22}  median     99%   worst  faces  frames  dropped  trimmed")
+        print(f"{'capture to rows, ms':22}  median     99%   worst  faces  frames  dropped  trimmed")
         for label, options in runs.items():
-            print(f"{label:22} {latency(source, **options)}", flush=True)
+            print(f"{label:22} {latency(source, Path(name), **options)}", flush=True)
         found = ages(source)
         print(f"A reader that takes 100 ms gets frames {found.mean():.2f} frame times old, at worst {found.max():.2f}.")
 

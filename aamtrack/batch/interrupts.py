@@ -17,6 +17,13 @@ def stop_as_on_ctrl_c() -> None:
             signal.signal(number, signal.default_int_handler)
 
 
+def is_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C that lands while a kernel returns its arrays comes out as the cause of a SystemError."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
+
+
 @contextmanager
 def deferred_interrupts() -> Iterator[Callable[..., None]]:
     """Hold back Ctrl-C and `kill` until the yielded function is called, so that neither lands inside a write.

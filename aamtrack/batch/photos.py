@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aamtrack.batch.interrupts import deferred_interrupts
 from aamtrack.batch.pool import FORKS, Death, run_in_processes
 from aamtrack.errors import AamtrackError
 from aamtrack.model.storage import load_model
@@ -34,12 +35,13 @@ class PhotoWork:
     def __call__(self, photo: Path, *_: object) -> Fitted | AamtrackError:
         """The photo's rows, or the reason that it cannot be read."""
         try:
-            faces = fit_photo(read_photo(photo, grey=True), **self.keywords)
+            with deferred_interrupts():
+                faces = fit_photo(read_photo(photo, grey=True), **self.keywords)
+                return Fitted(_rows_of(self).of(photo, faces), len(faces))
         except AamtrackError as error:
             return error
         except MemoryError:
             return AamtrackError(f"{photo}: out of memory")
-        return Fitted(_rows_of(self).of(photo, faces), len(faces))
 
 
 @lru_cache(maxsize=1)

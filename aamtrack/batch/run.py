@@ -27,7 +27,7 @@ from aamtrack.sources.recordings import Pictures
 from aamtrack.tracking.offline import track_pictures
 from aamtrack.tracking.tracker import Tracker
 
-_FEWEST_WAITING, _MOST_WAITING, _WAITING_PIXELS = 4, 64, 6_000_000
+_FEWEST_WAITING, _MOST_WAITING, _WAITING_PIXELS = 4, 64, 6_000_000  # frames, and the pixels of them all
 _GRACE_SECONDS = 0.4
 _NO_PIXELS = np.empty((0, 0), np.uint8)
 _LAYOUTS = {"openface": TracksWriter, "openface-2.2": OpenFaceWriter}

@@ -5,12 +5,13 @@ import logging
 import os
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from aamtrack.batch.interrupts import INTERRUPTED, stop_as_on_ctrl_c
+from aamtrack.batch.interrupts import INTERRUPTED, is_interrupt, stop_as_on_ctrl_c
 from aamtrack.cli import options, streams
 from aamtrack.errors import AamtrackError
 from aamtrack.version import VERSION
@@ -62,11 +63,18 @@ def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     stop_as_on_ctrl_c()
     code = 1
-    atexit.register(lambda: os._exit(code))  # it runs after the libraries' handlers, and skips freeing every object
+    atexit.register(lambda: _leave(code))  # the first to register is the last to run
     code = _run(log)
     if code and threading.active_count() > 1:  # the outputs are closed: do not wait for a scan or a fit under way
         os._exit(code)
     sys.exit(code)
+
+
+def _leave(code: int) -> None:
+    """End without freeing every object of every library."""
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    os._exit(code)
 
 
 def _run(log: logging.Logger) -> int:
@@ -75,7 +83,9 @@ def _run(log: logging.Logger) -> int:
             app(prog_name="aamtrack")
     except SystemExit as ended:
         return int(ended.code or 0)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not is_interrupt(error):
+            raise
         return INTERRUPTED
     except AamtrackError as error:
         log.error("%s", error)

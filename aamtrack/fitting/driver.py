@@ -65,9 +65,8 @@ class Driver:
                 return Observation(view.to_image(estimate.shape), confidence, estimate.visibility, state.residual, view)
             if best is None or confidence >= min(rating, SURE):
                 best, rating, trace = (view, estimate), confidence, state.trace
-            if rating >= SURE and (
-                resumes or not schedule.reach or distance(state.carried, estimate.shape) < schedule.reach
-            ):
+            is_far = schedule.reach and not resumes and distance(state.carried, estimate.shape) > schedule.reach
+            if rating >= SURE and not is_far:
                 break
         assert best is not None
         (view, estimate), state.trace = best, trace

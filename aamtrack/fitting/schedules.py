@@ -60,9 +60,7 @@ class Schedules(NamedTuple):
 def plain_schedules(model: Model, solvers: Sequence[Search]) -> Schedules:
     """Each scale, coarse to fine. A photo's fit is left unrated."""
     scales = [*(Step(solver, effort=Effort.QUICK) for solver in solvers[:-1]), Step(solvers[-1])]
-    rough = (
-        [Step(MultiStart(solvers[0], model.shape), effort=scales[0].effort), *scales[1:]] if model.detector else scales
-    )
+    rough = [scales[0]._replace(stage=MultiStart(solvers[0], model.shape)), *scales[1:]] if model.detector else scales
     first, tracked = ([Attempt([*steps, Step(Confidence(model))])] for steps in (rough, scales))
     return Schedules(Schedule("photo", [Attempt(rough)]), Schedule("first", first), Schedule("tracked", tracked))
 

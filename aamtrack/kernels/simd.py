@@ -43,11 +43,9 @@ def pointer(context: Any, builder: Any, kinds: Any, values: Any, count: int = 0)
         raise TypeError("a kernel's array is not C-contiguous")
     data = context.make_array(kinds[0])(context, builder, values[0]).data
     item = builder.gep(data, [context.cast(builder, values[1], kinds[1], types.intp)])
-    return (
-        builder.bitcast(item, ir.VectorType(context.get_data_type(kinds[0].dtype), count).as_pointer())
-        if count
-        else item
-    )
+    if not count:
+        return item
+    return builder.bitcast(item, ir.VectorType(context.get_data_type(kinds[0].dtype), count).as_pointer())
 
 
 def picked(builder: Any, vectors: Sequence[Any], lanes: Iterable[int]) -> Any:

@@ -195,9 +195,22 @@ class Benchmark:
     def overlay_video(self):
         for name, video in (("4,800 frames", self.talk), ("a minute of 720p", self.made(self.hd, 1280, 720, 1800))):
             settings = [part for key, value in X264.items() for part in (f"-{key}", value)]
-            transcode = ["ffmpeg", "-y", "-i", video, "-an", "-c:v", "libx264", *settings, self.work / "plain.mp4"]
-            ours, ffmpeg = self.seconds(self.track(video, "--video", self.work / "overlay.mp4"), transcode)
-            result = f"{ours:.2f} s: {ours / ffmpeg:.2f}x FFmpeg's transcoding ({ffmpeg:.2f} s)"
+            transcode = [
+                "ffmpeg",
+                "-nostdin",
+                "-y",
+                "-i",
+                video,
+                "-an",
+                "-c:v",
+                "libx264",
+                *settings,
+                self.work / "plain.mp4",
+            ]
+            drawn = "--video", self.work / "overlay.mp4"
+            ours, both, ffmpeg = self.seconds([*AAMTRACK, "track", video, *drawn], self.track(video, *drawn), transcode)
+            result = f"{ours:.2f} s: {ours / ffmpeg:.2f}x FFmpeg's transcoding ({ffmpeg:.2f} s); "
+            result += f"{both / ffmpeg:.2f}x with `--csv` too"
             report(f"`--video`, {name}", result, "1.3x at most")
 
     def full_hd(self):

@@ -5,13 +5,16 @@ import subprocess
 import time
 
 import cv2
+import numpy as np
 import psutil
 import pytest
 from clips import COMMAND
 
 from aamtrack.batch import photos, pool
+from aamtrack.batch.interrupts import is_interrupt
 from aamtrack.batch.photos import PhotoWork, fit_photos
 from aamtrack.bundle import DEMO_VIDEOS
+from aamtrack.kernels.geometry import transform
 from aamtrack.sources.video import VideoFile
 
 forks = pytest.mark.skipif(not pool.FORKS, reason="only a forked worker inherits a patch")
@@ -83,3 +86,19 @@ def test_a_worker_leaves_its_parents_garbage_alone():
     del decoder
     results = pool.run_in_processes(lambda *_: (gc.collect(), os.getpid() in freed)[1], [0], 1)
     assert list(results) == [(0, False)]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="signals")
+def test_ctrl_c_is_known_wherever_it_lands_in_a_kernels_call():
+    points, previous = np.zeros((2, 2)), signal.signal(signal.SIGPROF, signal.default_int_handler)
+    transform(points, 1j, 1j)
+    try:
+        for _ in range(60):
+            with pytest.raises((KeyboardInterrupt, SystemError)) as caught:
+                signal.setitimer(signal.ITIMER_PROF, 0.001)
+                while True:
+                    transform(points, 1j, 1j)
+            assert is_interrupt(caught.value)
+    finally:
+        signal.signal(signal.SIGPROF, previous)
+    assert not is_interrupt(SystemError())

@@ -129,7 +129,9 @@ def test_a_track_expects_a_roll_to_go_on(scene):
         turn = cv2.getRotationMatrix2D((240, 180), -3 * number, 1)
         tracker.update(cv2.warpAffine(scene, turn, scene.shape[::-1], borderMode=1), number / 30)
         [track] = tracker.manager.tracks
-        angles.append(np.angle(similarity(track.observation.shape, track.expected((number + 1) / 30))[0], deg=True))
+        angles.append(
+            np.angle(similarity(track.observation.shape, track.expected(tracker.clock + 1 / 30))[0], deg=True)
+        )
     assert angles[0] == pytest.approx(0, abs=1e-6) and 1 < np.mean(angles[1:]) < 3, angles
 
 
