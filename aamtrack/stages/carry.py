@@ -13,7 +13,7 @@ _SURE = 0.99  # only a confidence above this is kept
 _LIFE = (30, 30, 15)  # of a key frame, in frames at most, for each effort
 # For each effort, the mean squared differences of patches that count as a change: of an eye, the lips, another part
 # and the whole. The last is for their sum over the frames, so that a key frame lasts longer the less differs.
-_LIMITS = ((0.2, 0.25, 0.4, 0.8, 1.2), (0.2, 0.25, 0.4, 0.8, 1.2), (0.1, 0.12, 0.3, 0.8, 0.45))
+_LIMITS = ((0.2, 0.25, 0.4, 0.8, 0.9), (0.2, 0.25, 0.4, 0.8, 0.9), (0.1, 0.12, 0.3, 0.8, 0.45))
 
 
 class Carry:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aamtrack.arrays import Image, Shape, checked_image
 from aamtrack.detection.face_detector import VERIFIED_ODDS, FaceDetector
+from aamtrack.fitting.driver import SURE
 from aamtrack.fitting.fitter import Fitter
 from aamtrack.fitting.result import Fit
 from aamtrack.fitting.settings import effort_named
@@ -46,7 +47,7 @@ def fit_photo(
     settings = max_faces, effort_named(effort), first_shape(model, init, 1.0)
     fits = find_fits(solver, image, smallest, *settings)
     if not fits and min_face is None and init is None and model.is_face and min(image.shape[:2]) < _THUMBNAIL:
-        fits = [fit for fit in find_fits(solver, image, smallest / 2, *settings) if fit.confidence >= _CERTAIN]
+        fits = [fit for fit in find_fits(solver, image, smallest / 2, *settings) if fit.confidence >= SURE]
     return [
         Face(id, fit.shape, fit.confidence, model, intrinsics, fit.visibility, fit.reading)
         for id, fit in enumerate(fits)

@@ -13,6 +13,7 @@ from aamtrack.tracking.smoothing import Smoother
 _COAST = 0.1  # seconds for which a velocity is trusted
 _SAME_PLACE = 0.3  # in face sizes: two shapes this near are on one face
 _MOMENTUM, _SPIN = 0.9, 0.6  # the shares of the last move, and of its roll and zoom, that are expected again
+_NOISE = 0.002  # in sizes, a frame
 _SMALLEST = 8  # pixels
 
 
@@ -34,6 +35,11 @@ def _place(shape: Shape) -> tuple[complex, float]:
 def _is_sane(centre: complex, side: float, image: Image, pixel_aspect: float) -> bool:
     height, width = len(image), image.shape[1] * pixel_aspect
     return _SMALLEST < side < 3 * max(height, width) and 0 < centre.real < width and 0 < centre.imag < height
+
+
+def _beyond_noise(change: complex, noise: float) -> complex:
+    """Expecting noise to go on would amplify it."""
+    return change * abs(change) / (abs(change) + noise)
 
 
 class Track:
@@ -69,6 +75,7 @@ class Track:
         if self.lost:
             return
         seconds, self.speed = time - self.seen, abs(self._velocity) / side
-        self._spin = (similarity(self.observation.shape, shape)[0] - 1) / max(seconds, _COAST / 4)
-        self._velocity, self._centre = (centre - self._centre) / seconds, centre
+        move, spin = centre - self._centre, similarity(self.observation.shape, shape)[0] - 1
+        self._velocity = _beyond_noise(move, _NOISE * side) / seconds
+        self._spin, self._centre = _beyond_noise(spin, 2 * _NOISE) / max(seconds, _COAST / 4), centre
         self.observation, self.seen, self.steady = observation, time, self._smoother(shape, seconds)
