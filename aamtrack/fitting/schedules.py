@@ -14,6 +14,7 @@ from aamtrack.stages.lucas_kanade import LucasKanade
 from aamtrack.stages.multi_start import MultiStart
 from aamtrack.stages.protocol import Change, Effort, Stage
 from aamtrack.stages.search import Search
+from aamtrack.stages.symmetry import Symmetry
 from aamtrack.stages.template import AdaptiveTemplate
 
 _RETRIES = (0.9 + 0.4j, 0.9 - 0.4j, 0.8 + 0j, 1.25 + 0j)
@@ -22,6 +23,7 @@ _FAR, _FAR_WITHOUT_DESCENT = 0.04, 0.06
 _TEMPLATE_MODES = 6  # with more, the template's memory holds back lids and lips
 _VIDEO_PRIOR, _PHOTO_PRIOR = 25.0, 60.0  # hold Lucas-Kanade near the shape that descent found
 _ROBUST = 2.0
+_RESHAPED = Change.SHAPE, Change.WHOLE
 # For video without descent: the coarsest scale's shape modes, and the prior there and at the finest.
 _ROUGH_MODES, _LOOSE_PRIOR = 12, 20.0
 
@@ -76,11 +78,13 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
 
     if descent:
         coarse, middle, *finer = (NetworkDescent(model.shape, network) for network in model.cascade.stages)
-        near: Stage = NetworkDescent(model.shape, model.cascade.tracking, 2)
+        tracking = NetworkDescent(model.shape, model.cascade.tracking, 2)
+        near: Stage = tracking
         far = [Step(coarse), Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=2)), Step(middle), Step(near)]
         again = [Step(coarse), Step(anchored(0, _VIDEO_PRIOR, iterations=1), crop=False), Step(near)]
         first, last = [Step(coarse), *far], []
         fine, both = finer[0] if finer else middle, abs(turn_of(model.shape.mean)) < 0.1  # a turned view has one side
+        balance = [Step(Symmetry(tracking, model.scheme), _RESHAPED, crop=False)] * both
         photo = [
             Step(coarse),
             Step(coarse, mirrored=both),
@@ -95,7 +99,7 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
         widest = replace(levels[0], n_shape=min(_ROUGH_MODES, len(model.shape.variances)))
         rough = LucasKanade(model.shape, widest, rule, direction, _LOOSE_PRIOR)
         finest = LucasKanade(model.shape, replace(levels[-1], iterations=6), rule, direction, _LOOSE_PRIOR)
-        near, last = solvers[1], [Step(finest), Step(confidence)]
+        near, last, balance = solvers[1], [Step(finest), Step(confidence)], []
         first = far = again = [Step(MultiStart(rough, model.shape)), Step(rough), Step(solvers[1])]
         photo = [Step(MultiStart(solvers[0], model.shape)), *map(Step, solvers[1:])]
 
@@ -105,14 +109,18 @@ def cascade_schedules(model: Model, solvers: Sequence[Search], rule: str, direct
     carry = Carry(own, model.scheme)
     follow = [
         Step(carry),
-        Step(near, [Change.SHAPE, Change.WHOLE], crop=False),
+        Step(near, _RESHAPED, crop=False),
+        *balance,
         Step(lids[0].stage if lids else near, [Change.LIDS], crop=False),
         Step(RenewChanged(carry), [Change.LIDS, Change.SHAPE], crop=False),
         Step(confidence, [Change.WHOLE], crop=False),
     ]
     photo = [*photo, Step(confidence)]
     reach = (_FAR if descent else _FAR_WITHOUT_DESCENT) * own.ref_frame.size
-    later = [Attempt([*again, rate], effort=Effort.QUICK, resumes=True), Attempt([*far, rate], effort=Effort.QUICK)]
+    later = [
+        Attempt([*again, *balance, rate], effort=Effort.QUICK, resumes=True),
+        Attempt([*far, *balance, rate], effort=Effort.QUICK),
+    ]
     return Schedules(
         Schedule("photo", [Attempt(photo), *(Attempt(photo, turn, Effort.FULL) for turn in _RETRIES)], lids),
         Schedule("first", [Attempt([*first, rate])], finish),

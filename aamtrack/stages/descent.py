@@ -3,7 +3,7 @@
 Reference: Xiong and De la Torre, "Supervised Descent Method and its Applications to Face Alignment", CVPR 2013.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -62,20 +62,20 @@ class NetworkDescent:
     def refine(self, view: View, estimate: Estimate, state: FitState) -> Estimate:
         shape = estimate.shape
         for _ in range(self.iterations if state.effort is Effort.FULL else 1):
-            before, shape = shape, self.move(view, shape)
+            before, shape = shape, self.move(view.patches, shape)
             if farthest(before, shape) < _SETTLED * self.ref_frame.size:
                 break
         return Estimate(shape, estimate.visibility, estimate.confidence)
 
-    def move(self, view: View, shape: Shape) -> Shape:
-        """One step, in the reference frame."""
+    def move(self, patches: Callable[[Shape, Shape], Floats], shape: Shape) -> Shape:
+        """One step, in the reference frame. `patches` samples it, as a View's does."""
         start, weights = self.modes.nearest(shape)
-        moves = self.network(view.patches(start, self.network.offsets), weights)
+        moves = self.network(patches(start, self.network.offsets), weights)
         return start + moves[: start.size].reshape(-1, 2)
 
     def run(self, image: Image, shape: Shape, times: int = 1, pixel_aspect: float = 1.0) -> Shape:
         """In the image, cropping afresh each time."""
         for _ in range(times):
             view = View(image, shape, self.ref_frame, "dsift", pixel_aspect)
-            shape = view.to_image(self.move(view, view.to_reference(shape)))
+            shape = view.to_image(self.move(view.patches, view.to_reference(shape)))
         return shape

@@ -54,6 +54,8 @@ class FitState:
     key: KeyFrame | None = None
     age: int = 0  # frames since the key frame
     wear: float = 0.0  # the sum of their differences from it
+    asymmetry: Shape | None = None  # half of what descent's answer for the mirror image has lately differed by
+    descents: int = 0  # frames on which that was added
     # Of the frame being fitted:
     change: Change = Change.WHOLE
     carried: Shape = field(default_factory=lambda: np.zeros((0, 2)))  # the shape that matches the key frame best

@@ -15,6 +15,9 @@ from aamtrack.stages.confidence import Confidence
 from aamtrack.stages.descent import NetworkDescent
 from aamtrack.stages.lids import Eyelids
 from aamtrack.stages.lucas_kanade import LucasKanade
+from aamtrack.stages.protocol import Estimate, FitState
+from aamtrack.stages.symmetry import Symmetry
+from aamtrack.stages.view import View
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +124,15 @@ def test_a_photo_gets_the_eyelid_stage_and_a_history(scene, calls, schedule):
     fit = aamtrack.Fitter(aamtrack.load_model(), schedule=schedule).fit(scene, truth + 8, truth=truth, history=True)
     assert calls[Eyelids] == 1 and fit.success and fit.final_error < 0.02
     np.testing.assert_allclose(fit.history[-1].shape, fit.shape)
+
+
+def test_the_mirror_images_answer_is_what_a_mirrored_crop_gives(scene):
+    model, shape = aamtrack.load_model(), aamtrack.fit(scene)[0].landmarks
+    descent, mirrored = NetworkDescent(model.shape, model.cascade.tracking), model.scheme.mirrored
+    view = View(scene, shape, descent.ref_frame)
+    averaged = Symmetry(descent, model.scheme).refine(view, Estimate(view.to_reference(shape)), FitState()).shape
+    expected = (shape + mirrored(descent.run(scene, mirrored(shape), 1, -1.0))) / 2
+    assert distance(view.to_image(averaged), expected) < 0.2 * distance(shape, expected)
 
 
 def test_a_track_expects_a_roll_to_go_on(scene):

@@ -54,7 +54,7 @@ def lessons(
         placed = view.to_reference(taught.shape), view.to_reference(taught.irises), np.array([gaze.real, gaze.imag])
         return Lesson(
             view,
-            descent.move(view, view.to_reference(view.shape)),
+            descent.move(view.patches, view.to_reference(view.shape)),
             Taught(*placed, taught.blendshapes),
             "shut_train" in item.source,
         )
