@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +12,7 @@ from aamtrack.geometry.camera import Intrinsics as Intrinsics
 from aamtrack.geometry.camera import Pose as Pose
 from aamtrack.geometry.shape import Box
 from aamtrack.kernels.geometry import bounds
+from aamtrack.lazy import lazy
 from aamtrack.measures import action_units, blendshapes, crop, expression, gaze, openings, visibility
 from aamtrack.measures.memory import History, Memory
 from aamtrack.measures.snapshot import Reading, Snapshot, steady_blendshapes, steady_eyes
@@ -98,35 +98,35 @@ class Face:
         twin.__dict__.update(deepcopy(self.__getstate__() | {"model": None}, copied), model=self.model)
         return twin
 
-    @cached_property
+    @lazy
     def _history(self) -> History | None:
         return self.memory if isinstance(self.memory, History) else Memory(self.model).add(self._seen)
 
-    @cached_property
+    @lazy
     def _in_frame(self) -> Floats:
         return visibility.in_frame(self._seen)
 
-    @cached_property
+    @lazy
     def _head(self) -> HeadFit | None:
         if self.model.head is None or self._history is None:
             return None
         return self.model.head.fit(self._seen.landmarks, self.intrinsics, self._in_frame, self._history.identity)
 
-    @cached_property
+    @lazy
     def _visibility(self) -> Floats:
         if self._fitted_visibility is None and self._head:
             return visibility.visibility(self._seen, self._in_frame, self._head.yaw)
         return self._in_frame
 
-    @cached_property
+    @lazy
     def _shown(self) -> Floats:
         return visibility.parts_in_view(self._visibility)
 
-    @cached_property
+    @lazy
     def _eyes(self) -> Floats | None:
         return steady_eyes(self._history.recent) if self.reading and self._history else None
 
-    @cached_property
+    @lazy
     def _expression(self) -> tuple[Floats, Floats, Floats] | None:
         """The expression's features, the rest that blendshapes start from, and the action units of each side."""
         if self.reading is None or self._head is None or self._history is None:
@@ -140,27 +140,27 @@ class Face:
         """The left, top, right and bottom of the landmarks, in pixels."""
         return bounds(self.landmarks)
 
-    @cached_property
+    @lazy
     def pose(self) -> Pose | None:
         """The head's position and rotation."""
         return self._head and self._head.pose
 
-    @cached_property
+    @lazy
     def landmarks_3d(self) -> Floats | None:
         """(68, 3) mm from the camera. They project onto `landmarks`."""
         return self._head and self._head.points
 
-    @cached_property
+    @lazy
     def eye_opening(self) -> tuple[float, float] | None:
         """Gap over width of the person's right eye (landmarks 36 to 41), then the left."""
         return openings.eye_opening(self._seen, self._shown) if self.model.is_face else None
 
-    @cached_property
+    @lazy
     def mouth_opening(self) -> float | None:
         """Gap over width of the inner lips."""
         return openings.mouth_opening(self._seen, self._shown) if self.model.is_face else None
 
-    @cached_property
+    @lazy
     def gaze(self) -> Floats | None:
         """(2, 3) each eye's direction, of length 1, in the camera's axes. NaN for an eye that is shut."""
         if self._eyes is None or self.eye_opening is None:
@@ -172,14 +172,14 @@ class Face:
         """Both eyes' mean direction, in radians toward the picture's right and down."""
         return None if self.gaze is None else gaze.gaze_angles(self.gaze)
 
-    @cached_property
+    @lazy
     def irises(self) -> Floats | None:
         """(2, 2) each iris's centre, in pixels. NaN for an eye that is shut."""
         if self._eyes is None or self.eye_opening is None:
             return None
         return gaze.irises(self._seen, self._eyes, self.eye_opening)
 
-    @cached_property
+    @lazy
     def blendshapes(self) -> dict[str, float] | None:
         """From 0 to 1, by ARKit's names."""
         if self._expression is None:
@@ -188,7 +188,7 @@ class Face:
         shapes = blendshapes.blendshapes(values, rest, self._shown, units)
         return dict(zip(blendshapes.NAMES, shapes.tolist(), strict=True))
 
-    @cached_property
+    @lazy
     def action_units(self) -> dict[str, float] | None:
         """From 0 to 5, by OpenFace's names: "AU01_r" and so on."""
         return self._expression and dict(zip(action_units.NAMES, self._expression[2][2].tolist(), strict=True))

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from aamtrack.arrays import Floats, Shape
 from aamtrack.kernels.jit import kernel
 from aamtrack.kernels.pose import sight, turned
@@ -54,6 +56,17 @@ def eye_offsets(landmarks: Shape, irises: Floats, is_back: bool) -> None:
         corner = 36 + 6 * (i // 2)
         middle = (landmarks[corner, i % 2] + landmarks[corner + 3, i % 2]) / 2
         irises[i] = middle + irises[i] * size if is_back else (irises[i] - middle) / size
+
+
+@kernel
+def blend(values: Floats, others: Floats, places: Floats, share: float, order: Floats) -> Floats:
+    """`values` with those at `places` moved a share of the way to `others`, taken in `order` and kept from 0 to 1."""
+    mixed, result = values.copy(), np.empty(len(order))
+    for i in range(len(places)):
+        mixed[places[i]] += share * (others[i] - mixed[places[i]])
+    for i in range(len(order)):
+        result[i] = min(max(mixed[order[i]], 0.0), 1.0)
+    return result
 
 
 @kernel

@@ -24,4 +24,5 @@ def own_identity(evidence: Sequence[Floats]) -> Floats:
 
 def identity_evidence(identity: Floats, precision: Floats) -> Floats:
     """One view's likelihood, without the prior: its information matrix, then its information vector as a last row."""
-    return np.nan_to_num(np.vstack([precision - np.eye(len(identity)), precision @ identity]))
+    evidence = np.vstack([precision - np.eye(len(identity)), precision @ identity])
+    return evidence if np.isfinite(evidence.sum()) else np.zeros_like(evidence)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from aamtrack.arrays import Floats, Shape
 from aamtrack.geometry.camera import Intrinsics
 from aamtrack.kernels.measures import eye_offsets, steady
+from aamtrack.lazy import lazy
 from aamtrack.model.blendshapes import NAMES
 
 GAZE, IRISES = slice(0, 6), slice(6, 10)  # in `Snapshot.eyes`
@@ -40,19 +40,20 @@ class Snapshot:
     timestamp: float
     intrinsics: Intrinsics
 
-    @cached_property
+    @lazy
     def blendshapes(self) -> Floats:
         """The reading's, and then the timestamp."""
         row = np.empty(len(_BLENDSHAPE_NOISE) + 1)
         row[:-1], row[-1] = self.reading.blendshapes if self.reading else np.nan, self.timestamp
         return row
 
-    @cached_property
+    @lazy
     def eyes(self) -> Floats:
         """The reading's gaze, its irises as offsets from their eyes, and the timestamp."""
         if not self.reading:
             return np.full(len(_EYE_NOISE) + 1, np.nan)
-        row = np.concatenate([self.reading.gaze.ravel(), self.reading.irises.ravel(), [self.timestamp]], dtype=float)
+        row = np.empty(len(_EYE_NOISE) + 1)
+        row[GAZE], row[IRISES], row[-1] = self.reading.gaze.ravel(), self.reading.irises.ravel(), self.timestamp
         eye_offsets(self.landmarks, row[IRISES], False)
         return row
 

@@ -1,7 +1,5 @@
 """Irises, gaze and blendshapes, read from a fit's last crop when they are first asked for."""
 
-from functools import cached_property
-
 import numpy as np
 
 from aamtrack.arrays import Floats, Shape
@@ -9,7 +7,9 @@ from aamtrack.kernels.crop import to_bytes
 from aamtrack.kernels.dsift import dsift
 from aamtrack.kernels.eyes import BLENDSHAPES, OUTPUTS, place_eyes, read_eyes
 from aamtrack.kernels.geometry import transform
+from aamtrack.kernels.measures import blend
 from aamtrack.kernels.sampling import sample
+from aamtrack.lazy import lazy
 from aamtrack.model.aam import Model
 from aamtrack.model.blendshapes import NAMES, OF_EYES, TWINS
 from aamtrack.stages.descent import Modes
@@ -17,6 +17,8 @@ from aamtrack.stages.lids import RINGS
 from aamtrack.stages.view import View
 
 _EYE_SHARE = 0.6  # of the eye network in the eyes' blendshapes; the expression network has the rest
+_OF_EYES = np.array(OF_EYES.ravel(), np.int64)
+_ORDERS = np.arange(len(NAMES), dtype=np.int64), np.array(TWINS, np.int64)  # for a plain crop, and a mirrored one
 
 
 class Reader:
@@ -46,21 +48,21 @@ class Reading:
         """(2, 3) unit vectors; -z is the line from the eyes to the camera."""
         return self._eyes[1]
 
-    @cached_property
+    @lazy
     def blendshapes(self) -> Floats:
         """(51,) on the teacher's scale."""
-        (grey, shape), network = self._crop(), self._reader.expressions
-        patches = sample(dsift(grey), self._stride, shape, network.offsets)
-        values = network(patches, self._reader.modes.nearest(shape)[1])[: len(NAMES)]
-        values[OF_EYES.ravel()] += _EYE_SHARE * (self._eyes[2][BLENDSHAPES:OUTPUTS] - values[OF_EYES.ravel()])
-        return np.minimum(np.maximum(values[TWINS] if self._aspect < 0 else values, 0), 1)
+        shape, network = self._upright, self._reader.expressions
+        patches = sample(dsift(self._bytes.astype(np.float32)), self._stride, shape, network.offsets)
+        values, of_eyes = network(patches, self._reader.modes.nearest(shape)[1]), self._eyes[2][BLENDSHAPES:OUTPUTS]
+        return blend(values, of_eyes, _OF_EYES, _EYE_SHARE, _ORDERS[self._aspect < 0])
 
-    @cached_property
+    @lazy
     def _eyes(self) -> tuple[Floats, Floats, Floats]:
-        grey, shape = self._crop()
-        outputs = read_eyes(grey, shape, RINGS, *self._reader.eyes.packed)
-        return *place_eyes(shape, RINGS, outputs, self._turn, self._shift, self._aspect), outputs
+        outputs = read_eyes(self._bytes.astype(np.float32), self._upright, RINGS, *self._reader.eyes.packed)
+        return *place_eyes(self._upright, RINGS, outputs, self._turn, self._shift, self._aspect), outputs
 
-    def _crop(self) -> tuple[Floats, Shape]:
+    @lazy
+    def _upright(self) -> Shape:
+        """The shape in the crop."""
         shape = self._reader.scheme.mirrored(self._shape) if self._aspect < 0 else self._shape
-        return self._bytes.astype(np.float32), transform(shape, 1 / self._turn, -self._shift / self._turn)
+        return transform(shape, 1 / self._turn, -self._shift / self._turn)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter, uniform_filter
 
-from aamtrack.kernels import contrast, dsift, eyes, geometry, linear, spotting
+from aamtrack.kernels import contrast, dsift, eyes, geometry, linear, measures, spotting
 from aamtrack.kernels.convolution import ONE, convolve
 from aamtrack.kernels.crop import FINE, as_rows, crop, shrink, to_bytes, warp
 from aamtrack.kernels.sampling import sample
@@ -37,6 +37,14 @@ def test_shrink(rng, channels, step, left, top):
     expected = np.mean([grey[np.ix_(y, x)] for x in xs for y in ys], axis=0)
     blocks = shrink(*as_rows(image if channels == 3 else image[:, :, 0]), left, top, columns, 7, step)[:, :columns]
     np.testing.assert_allclose([blocks & 0xFFFF, blocks >> 16], FINE * np.array([expected[:7], expected[1:]]), atol=2)
+
+
+@given(generators)
+def test_blend(rng):
+    values, others, order = floats(rng, 9), floats(rng, 3), rng.permutation(7)
+    expected = values.copy()
+    expected[[4, 1, 6]] = 0.4 * values[[4, 1, 6]] + 0.6 * others
+    close(measures.blend(values, others, np.array([4, 1, 6]), 0.6, order), expected[order].clip(0, 1))
 
 
 @given(generators)
