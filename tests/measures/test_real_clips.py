@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from aamtrack import Tracker
+from aamtrack.measures import action_units
 from aamtrack.model.blendshapes import NAMES, TWINS
 from aamtrack.sources.video import VideoFile
 
@@ -57,7 +58,14 @@ def test_the_left_blink_is_that_of_landmarks_42_to_47(views):
     assert slope([face.eye_opening[1] - face.eye_opening[0] for face in views[0]], blinks) < -0.5
 
 
-@pytest.mark.parametrize("unit", ["AU01_r", "AU04_r", "AU12_r", "AU25_r", "AU45_r"])
+@pytest.mark.parametrize("unit", action_units.NAMES)
 def test_action_units_are_the_same_in_every_view(views, unit):
+    plain, *others = (np.array([face.action_units[unit] for face in faces]) for faces in views)
+    assert all(np.nanmean(abs(other - plain)) < min(0.6 * np.nanstd(plain), 0.3) for other in others)
+
+
+@pytest.mark.parametrize("unit", ["AU01_r", "AU02_r", "AU05_r", "AU25_r", "AU26_r", "AU45_r"])
+def test_action_units_keep_their_scale_in_every_view(views, unit):
+    """The clip shows these strongly. The slope of a weak one is mostly noise."""
     plain, *others = ([face.action_units[unit] for face in faces] for faces in views)
     assert all(0.7 < slope(plain, other) < 1.3 for other in others)
