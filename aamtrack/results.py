@@ -214,7 +214,10 @@ class Face:
 
     def synthesized_texture(self, image: Image) -> Image:
         """That drawing on the reference shape. In video, the model learns the person from each frame that it draws."""
-        sampled = self._texture.sample(self._own_frame(image), self.landmarks)
+        return self.redraw(self._texture.sample(self._own_frame(image), self.landmarks))
+
+    def redraw(self, sampled: Image) -> Image:
+        """The same, given the texture that the frame shows."""
         if self._person is None:
             return self._texture.redraw(sampled)
         return redraw_person(self._texture, self._person, sampled, self.timestamp)

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from weakref import ref
 
+import cv2
 import numpy as np
 
 from aamtrack.arrays import Floats, Image
@@ -73,8 +74,11 @@ class AdaptiveTexture:
         mixes = np.linalg.solve(root.T, directions[:, kept]).T.astype(np.float32, order="C")
         principal = [combine(self._black, mix, self._rows[_FIXED:]) for mix in mixes]
         for row, (values, variance) in enumerate(zip(principal, variances[kept], strict=True), _FIXED):
-            gain = _LARGEST / max(values.max(), -values.min())
-            self._rows[row], self._scatter[row, row] = np.rint(values * gain), variance / gain**2
+            gain = _LARGEST / cv2.norm(values, cv2.NORM_INF)
+            self._rows[row], self._scatter[row, row] = (
+                cv2.multiply(values[None], gain, dtype=cv2.CV_16S),
+                variance / gain**2,
+            )
             self._gram[row, : row + 1] = self._gram[: row + 1, row] = exact_dots(self._rows[: row + 1], self._rows[row])
         self._count = _KEPT
 

@@ -10,7 +10,8 @@ from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.geometry.mesh import Triangles
 from aamtrack.kernels.crop import to_bytes
 from aamtrack.kernels.geometry import bounds, transform
-from aamtrack.kernels.synthesis import add_rows, dot_rows, warp_triangles
+from aamtrack.kernels.synthesis import add_rows, dot_rows
+from aamtrack.kernels.triangles import warp_triangles
 from aamtrack.tags import stored_as
 
 LIGHTING = ("brightness", "warmth", "tint", "contrast")  # the first components; the principal ones follow
@@ -137,7 +138,7 @@ def framed(shape: Shape, size: int, margin: float = 0.07) -> Shape:
 def warp(source: Image, origin: Shape, target: Image, shape: Shape, triangles: Triangles) -> None:
     """Paint what lies under the mesh at `origin` in `source` over the mesh at `shape` in the BGR `target`.
 
-    The source is grey, BGR, or BGR and opacity.
+    The source is grey, BGR, BGR and opacity, or I420 planes of shape (1.5 height, width, 1).
     """
     if len(origin) != len(shape):
         raise ValueError(f"cannot warp between shapes of {len(origin)} and {len(shape)} landmarks")

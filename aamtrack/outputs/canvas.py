@@ -1,7 +1,7 @@
 """What the overlay draws on: BGR pixels, or a video frame's own planes, which spares two conversions of the frame."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from aamtrack.arrays import Floats, Image, Shape
 from aamtrack.geometry.shape import Box
 from aamtrack.kernels.drawing import draw_segments
+from aamtrack.kernels.geometry import bounds
+from aamtrack.model.texture import TextureModel
+from aamtrack.results import Face
 
 Colour = tuple[int, int, int]  # BGR
 
@@ -20,12 +23,12 @@ class Canvas:
         self._bgr = bgr
         self.height, self.width = bgr.shape[:2]
 
-    def bgr_under(self, box: Box) -> Image:
-        """A picture of the canvas's size that shows it within `box`."""
-        return self._bgr
+    def texture_of(self, face: Face) -> Image:
+        """The synthesized texture of a face that was found in this picture."""
+        return face.synthesized_texture(self._bgr)
 
-    def keep(self, box: Box) -> None:
-        """Take over what has been drawn within `box` on the result of `bgr_under`."""
+    def paint(self, model: TextureModel, texture: Image, shape: Shape) -> None:
+        model.paint(self._bgr, texture, shape)
 
     def segments(self, points: Shape, pairs: Floats, opacity: Floats, radius: float, colour: Colour) -> None:
         draw_segments(self._bgr, points, pairs, opacity, radius, colour)
@@ -54,20 +57,17 @@ class PlanarCanvas(Canvas):
         for own, plane in zip(self._planes, planes, strict=True):
             own[:] = plane
 
-    @cached_property
-    def _bgr(self) -> Image:  # type: ignore[override]
-        return np.empty((self.height, self.width, 3), np.uint8)
+    def texture_of(self, face: Face) -> Image:
+        assert face.model.texture
+        return face.redraw(face.model.texture.sample(self.i420[:, :, None], face.landmarks))
 
-    def bgr_under(self, box: Box) -> Image:
-        left, top, right, bottom = self._even(box)
+    def paint(self, model: TextureModel, texture: Image, shape: Shape) -> None:
+        left, top, right, bottom = self._even(bounds(model.vertices(shape)))
         luma, *chroma = self._within(left, top, right, bottom)
         if luma.size:
-            cv2.cvtColorTwoPlane(luma, np.dstack(chroma), cv2.COLOR_YUV2BGR_NV12, self._bgr[top:bottom, left:right])
-        return self._bgr
-
-    def keep(self, box: Box) -> None:
-        left, top, right, bottom = self._even(box)
-        self._put(self._bgr[top:bottom, left:right], left, top)
+            bgr = cv2.cvtColorTwoPlane(luma, np.dstack(chroma), cv2.COLOR_YUV2BGR_NV12)
+            model.paint(bgr, texture, shape - (left, top))
+            self._put(bgr, left, top)
 
     def segments(self, points: Shape, pairs: Floats, opacity: Floats, radius: float, colour: Colour) -> None:
         sizes = (points, radius), *[(points / 2 - 0.25, radius / 2)] * 2

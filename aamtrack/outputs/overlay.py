@@ -66,19 +66,16 @@ class Overlay:
         place = _placing(size if source is None else source.shape[1::-1], size, mirrored)
         shapes = {face: place(face.landmarks) for face in faces}
         models = {face: face.model.texture for face in faces if face.model.texture and self.appearance != "none"}
-        boxes = {face: bounds(model.vertices(shapes[face])) for face, model in models.items()}
         if self.appearance == "inset":
+            boxes = {face.id: bounds(model.vertices(shapes[face])) for face, model in models.items()}
             earlier = self._places if self._size == size else {}
-            self._places = place_insets({face.id: box for face, box in boxes.items()}, width, height, earlier)
+            self._places = place_insets(boxes, width, height, earlier)
             self._size, models = size, {face: model for face, model in models.items() if face.id in self._places}
         # All are read before any is drawn, since faces overlap.
-        textures = [
-            face.synthesized_texture(canvas.bgr_under(boxes[face]) if source is None else source) for face in models
-        ]
+        textures = [canvas.texture_of(face) if source is None else face.synthesized_texture(source) for face in models]
         for (face, model), texture in zip(models.items(), textures, strict=True):
             if self.appearance == "face":
-                model.paint(canvas.bgr_under(boxes[face]), texture, shapes[face])
-                canvas.keep(boxes[face])
+                canvas.paint(model, texture, shapes[face])
             else:
                 left, top, side = self._places[face.id]
                 shape = face.landmarks * ((1 - 2 * mirrored) * face.intrinsics.pixel_aspect, 1)

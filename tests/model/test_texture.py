@@ -51,6 +51,18 @@ def test_the_warp_is_bilinear_sampling_at_barycentric_positions(seed):
     np.testing.assert_allclose(target.reshape(-1, 3), expected, atol=1.6)
 
 
+@given(seeds, st.sampled_from([(2, 2), (40, 50)]))
+def test_the_warp_reads_planes_as_it_reads_their_colours(seed, size):
+    random = np.random.default_rng(seed)
+    planes = cv2.cvtColor(cv2.blur(blotches(random, *size), (9, 9)), cv2.COLOR_BGR2YUV_I420)
+    origin, shape = random.uniform(-8, 58, (8, 2)), random.uniform(-8, 40, (8, 2))
+    direct, converted = np.zeros((2, 30, 34, 3), np.uint8)
+    warp(planes[:, :, None], origin, direct, shape, triangulate(shape))
+    warp(cv2.cvtColor(planes, cv2.COLOR_YUV2BGR_I420), origin, converted, shape, triangulate(shape))
+    errors = np.abs(direct.astype(int) - converted)
+    assert errors.mean() < 2 and errors.max() < 20  # chroma is not interpolated
+
+
 @given(seeds)
 def test_the_int8_products_match_numpy(seed):
     random = np.random.default_rng(seed)
