@@ -151,15 +151,18 @@ def run(engine, video, faces=1, four_k=None, ready=False, score=True, **options)
     return {"ms": 1000 * spent / frames, **found}
 
 
-def run_all(engine, paths, **settings):
-    """The means over videos, each with a new tracker. Photos share one, and give the number of faces."""
+def main(engine, paths, by_turns=False, **settings):
+    """Each video gets a new tracker. Photos share one, and give the number of faces."""
     if paths[0].endswith(".jpg"):
         find = ENGINES[engine](**settings, still=True)[0]
-        return {"faces": sum(len(find(cv2.imread(path), 0) or []) for path in paths)}
-    runs = [run(engine, path, **settings) for path in paths]
-    means = {key: float(np.mean([r[key] for r in runs if key in r])) for key in {key for r in runs for key in r}}
-    return means | {"found": float(np.mean([r.get("found", 0) for r in runs]))}
+        print(json.dumps({"faces": sum(len(find(cv2.imread(path), 0) or []) for path in paths)}))
+        return
+    print(len(paths), flush=True)
+    for path in paths:
+        if by_turns:
+            input()
+        print(json.dumps(run(engine, path, **settings)), flush=True)
 
 
 if __name__ == "__main__":
-    print(json.dumps(run_all(**json.loads(sys.argv[1]))))
+    main(**json.loads(sys.argv[1]), by_turns="--by-turns" in sys.argv)

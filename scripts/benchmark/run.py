@@ -6,6 +6,7 @@ docs/performance.md says how to install the peers. Run it alone on the machine.
 import argparse
 import csv
 import json
+import math
 import os
 import shutil
 import statistics
@@ -13,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
@@ -54,6 +55,27 @@ def process(command, first_row=False, **environment):
     return early if first_row else time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
+def by_turns(commands):
+    """Each engine's result for each video. They take turns video by video, so that noise falls on all alike."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "bufsize": 0}
+    with ExitStack() as stack:
+        started = (
+            subprocess.Popen([*ONE_CORE, *each, "--by-turns"], env=os.environ | AVX2, **pipes) for each in commands
+        )
+        results = {stack.enter_context(child): [] for child in started}
+        for _ in range(max(int(child.stdout.readline()) for child in results)):
+            for child, own in results.items():
+                child.stdin.write(b"\n")
+                own.append(json.loads(child.stdout.readline()))
+    return list(results.values())
+
+
+def summary(videos):
+    medians = [sorted(repeats, key=lambda r: r["ms"])[len(repeats) // 2] for repeats in videos]
+    means = {key: statistics.mean(r.get(key, 0) for r in medians) for key in ("ms", "found")}
+    return means | {"error": statistics.mean([r["error"] for r in medians if "error" in r] or [math.nan])}
+
+
 def report(path, result, target, accuracy=""):
     print(f"| {path} | {result} | {target} | {accuracy} |", flush=True)
 
@@ -75,10 +97,9 @@ class Benchmark:
         return [self.pythons.get(engine, sys.executable), ENGINES, json.dumps(settings)]
 
     def engines(self, *commands):
-        """Each command's median run on one core. They take turns, so that noise falls on all alike."""
-        once = partial(subprocess.check_output, stderr=subprocess.DEVNULL, env=os.environ | AVX2)
-        runs = [[json.loads(once([*ONE_CORE, *command])) for command in commands] for _ in self.repeats]
-        return [sorted(results, key=lambda r: r["ms"])[len(results) // 2] for results in zip(*runs, strict=True)]
+        """Each command's means over its videos, on one core. A video's figure is the median of its repeats."""
+        runs = [by_turns(commands) for _ in self.repeats]
+        return [summary(zip(*repeats, strict=True)) for repeats in zip(*runs, strict=True)]
 
     def seconds(self, *commands, **options):
         runs = [[process(command, **options)[0] for command in commands] for _ in self.repeats]
