@@ -30,8 +30,10 @@ def crop_files(stem: Path) -> list[Path]:
 def crop_files_of(stems: Iterable[Path]) -> dict[Path, list[Path]]:
     """Each name's crops. A folder is listed once, however many of the names are in it."""
     found: dict[Path, list[Path]] = {stem: [] for stem in stems}
-    for folder in {stem.parent for stem in found}:
-        by_name = {os.path.normcase(stem.name): files for stem, files in found.items() if stem.parent == folder}
+    by_folder: dict[Path, dict[str, list[Path]]] = {}
+    for stem, files in found.items():
+        by_folder.setdefault(stem.parent, {})[os.path.normcase(stem.name)] = files
+    for folder, by_name in by_folder.items():
         with suppress(OSError):  # no folder, no crops
             for name in os.listdir(folder):
                 owner, mark, ending = name.rpartition(".face_")
