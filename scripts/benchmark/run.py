@@ -261,7 +261,8 @@ class Benchmark:
         command = [*AAMTRACK, "track", self.webcam, "--csv", "-"]
         report("start to first row", f"{self.seconds(command, first_row=True)[0]:.2f} s", "1.5 s")
         with tempfile.TemporaryDirectory() as empty:
-            report("the same, compiling", f"{process(command, True, NUMBA_CACHE_DIR=empty)[0]:.1f} s", "12 s")
+            times = [process(command, True, NUMBA_CACHE_DIR=f"{empty}/{repeat}")[0] for repeat in self.repeats]
+        report("the same, compiling", f"{statistics.median(times):.1f} s", "12 s")
         report("`aamtrack --help`", f"{self.seconds([*AAMTRACK, '--help'])[0]:.2f} s", "0.3 s")
 
     def memory(self):
