@@ -26,6 +26,7 @@ _STREAM_SLACK = 30.0  # extra seconds for a key frame or a playlist's next segme
 _DRIVER_SLACK = 2.0  # a failed read takes a second in AVFoundation and DirectShow
 _RETRY = 0.5
 _POLL = 0.1
+_READERS_TURN = 0.3  # of a frame time: a recording that is well ahead leaves the cores to the reader before it decodes
 _CLOSING = 0.5  # seconds to wait for a thread that may be stuck in a driver
 
 _log = logging.getLogger("aamtrack")
@@ -236,7 +237,7 @@ class Camera:
 
     def _offer(self, feed: Feed, picture: Picture) -> bool:
         """Publish a picture when its time has come. False once the run is over."""
-        captured = time.perf_counter()
+        captured = decoded = time.perf_counter()
         if self._was_lost:
             picture = _resized(picture, self.first)
         with self._changed:
@@ -249,7 +250,7 @@ class Camera:
                 self._changed.notify_all()
             gap = self._rejoin(picture, captured) if self._lost_at is not None else []
             if feed.is_recording:
-                captured = self._await_turn(picture, captured)
+                captured = self._await_turn(picture, decoded)
             if not self.paused:
                 if not self._count:
                     self._origin = picture.timestamp
@@ -257,6 +258,8 @@ class Camera:
                 if not (feed.is_recording and self._paced):
                     self._zero = captured - timestamp
                 self._publish(picture, timestamp, captured, gap)
+            if self._paced and captured - decoded > 2 * _READERS_TURN / self.rate:
+                self._changed.wait(_READERS_TURN / self.rate)
             self._deadline = time.perf_counter() + self._patience
             return not self._closed
 
