@@ -1,6 +1,7 @@
 """A trained model and its parts."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from aamtrack.detection import objects as objects  # registers its tag
@@ -60,7 +61,7 @@ class Model:
     expressions: PatchNetwork | None = None  # reads the blendshapes there
     descriptor: Descriptor | None = None  # tells people apart; a face model without one borrows the bundled model's
 
-    @property
+    @cached_property
     def is_face(self) -> bool:
         return self.scheme == FACE68
 

@@ -53,7 +53,7 @@ class LucasKanade(LevelSearch):
         variances = np.r_[np.full(SIMILARITY, np.inf), shape_model.variances[: level.n_shape]]
         variances = np.minimum(variances / 4, _LEEWAY) if anchored else variances
         precision = prior * level.appearance.noise / (variances * level.ref_frame.size**2)
-        self.precision = precision + _DAMPING
+        self.precision = np.diag(precision + _DAMPING)
         self._pull = precision[:, None] * self.basis
         self._no_step = np.zeros(len(self.basis))
         self.template = Template(level.appearance.mean, level.appearance.mean_gradients)
@@ -80,7 +80,8 @@ class LucasKanade(LevelSearch):
             return
         while True:  # a fixed system needs no pass over the appearance basis
             slope = project(system.projected_jacobian, self.difference(view, shape))
-            shape = self._after(shape, system.projected_inverse @ (slope + self._pull @ (shape - anchor).reshape(-1)))
+            slope = slope + self._pull.dot((shape - anchor).ravel())
+            shape = self._after(shape, system.projected_inverse.dot(slope))
             yield shape
 
     def iterate(self, view: View, shape: Shape, anchor: Shape, template: Template) -> Iterator[Iteration]:
@@ -94,13 +95,13 @@ class LucasKanade(LevelSearch):
             )
             slope = system.slope(damp_outliers(residual, self.robust) if self.robust else residual)
             if shape is not anchor:
-                slope = slope + self._pull @ (shape - anchor).reshape(-1)
+                slope = slope + self._pull.dot((shape - anchor).ravel())
             step, weights = self.rule.solve(system, slope, projection, step)
             shape = self._after(shape, step)
             yield Iteration(shape, residual)
 
     def _after(self, shape: Shape, step: Floats) -> Shape:
-        moved = self.level.warp.compose(shape, (-step @ self.basis).reshape(-1, 2))
+        moved = self.level.warp.compose(shape, -step.dot(self.basis).reshape(-1, 2))
         if self.level.warp.additive:
             return moved
         return shape + (self.basis @ (moved - shape).reshape(-1) @ self.basis).reshape(-1, 2)

@@ -16,13 +16,13 @@ References:
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from aamtrack.arrays import Floats
 from aamtrack.kernels.linear import reduce_sites
+from aamtrack.lazy import lazy
 from aamtrack.model.appearance import AppearanceModel
 
 
@@ -30,30 +30,30 @@ class System:
     """The normal equations at one linearisation.
 
     J is never formed: a site's samples move together, so gradients are reduced per site and meet the shape
-    basis last.
+    basis last. The matrices are so small that a call's overhead is its cost, and `dot` has a third of that of `@`.
     """
 
     def __init__(self, gradients: Floats, motion: Floats, model: AppearanceModel, precision: Floats) -> None:
-        """`gradients` is (2, sites, values), U is the `model`'s basis, and `precision` is the prior's, (n,).
+        """`gradients` is (2, sites, values), U is the `model`'s basis, and `precision` is the prior's, (n, n).
 
         `motion` is (sites * 2, n): how the sites move with the parameters.
         """
         self.gradients, self.motion, self.model = gradients, motion, model
         blocks = reduce_sites(gradients.reshape(2, -1), gradients).reshape(2, -1, 2).transpose(1, 0, 2)
         weighted = (blocks @ motion.reshape(len(blocks), 2, -1)).reshape(motion.shape)
-        self.hessian = motion.T @ weighted + np.diag(precision)  # J'J and the prior
+        self.hessian = motion.T.dot(weighted) + precision  # J'J and the prior
 
-    @cached_property
+    @lazy
     def coupling(self) -> Floats:
         """U'J, (m, n)."""
-        return (self.model.coupling(self.gradients) @ self.motion).astype(float)
+        return self.model.coupling(self.gradients).dot(self.motion).astype(float)
 
-    @cached_property
+    @lazy
     def projected_inverse(self) -> Floats:
         """The inverse of the Hessian with the appearance projected out."""
-        return np.linalg.inv(self.hessian - self.coupling.T @ self.coupling)
+        return np.linalg.inv(self.hessian - self.coupling.T.dot(self.coupling))
 
-    @cached_property
+    @lazy
     def projected_jacobian(self) -> Floats:
         """J'(I - U U'), (n, F): worth forming only for a system that serves many steps."""
         motion = self.motion.reshape(self.gradients.shape[1], 2, -1)
@@ -62,7 +62,7 @@ class System:
 
     def slope(self, residual: Floats) -> Floats:
         """J' residual, (n,)."""
-        return reduce_sites(residual.reshape(1, -1), self.gradients)[0] @ self.motion
+        return reduce_sites(residual.reshape(1, -1), self.gradients)[0].dot(self.motion)
 
 
 @dataclass(eq=False, slots=True)
@@ -82,12 +82,12 @@ Solver = Callable[[System, Floats, Floats, Floats], tuple[Floats, Floats | None]
 
 
 def _project_out(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, None]:
-    return system.projected_inverse @ slope, None
+    return system.projected_inverse.dot(slope), None
 
 
 def _wiberg(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, Floats]:
-    step = system.projected_inverse @ slope
-    return step, projection - system.coupling @ step
+    step = system.projected_inverse.dot(slope)
+    return step, projection - system.coupling.dot(step)
 
 
 def _simultaneous(system: System, slope: Floats, projection: Floats, last: Floats) -> tuple[Floats, Floats]:

@@ -62,5 +62,5 @@ class AdaptiveTemplate:
         error = view.gradients(self._warp, shape) - self.solver.gradients(view, shape, template, weights)
         template.gradients = template.gradients + _GRADIENT_RATE * error
         system = template.system = self.solver.linearise(self.solver.gradients(view, shape, template, weights))
-        hessian = system.hessian - np.diag((1 - _DAMPING) * self.solver.precision)
+        hessian = system.hessian - (1 - _DAMPING) * self.solver.precision
         return system.gradients, np.linalg.solve(hessian, system.motion.T)

@@ -90,7 +90,7 @@ def test_the_jacobian_matches_finite_differences(kind):
         return view.appearance(level.warp, level.warp.compose(shape, change.reshape(-1, 2))).ravel()
 
     jacobian = np.array([after(row) - after(-row) for row in loop.basis]).T / 2
-    hessian = system.hessian - np.diag(loop.precision)
+    hessian = system.hessian - loop.precision
     pairs = (hessian, jacobian.T @ jacobian), (system.coupling, level.appearance.basis @ jacobian)
     for ours, expected in pairs:  # composition is exact only for affine maps
         assert np.linalg.norm(ours - expected) < 0.06 * np.linalg.norm(expected)
@@ -106,7 +106,7 @@ def test_each_rule_solves_its_own_least_squares_problem(seed):
         45, 4
     )
     model = AppearanceModel(difference.reshape(9, 5), basis, np.ones(3), 0.0, gradients, np.zeros((3, 90), np.float32))
-    system, weights = System(gradients, motion, model, np.zeros(4)), basis @ difference
+    system, weights = System(gradients, motion, model, np.zeros((4, 4))), basis @ difference
     slope = system.slope(difference - weights @ basis)
     joint = np.linalg.lstsq(np.c_[jacobian, basis.T], difference)[0][:4]
     expected = {
