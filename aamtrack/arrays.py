@@ -14,6 +14,7 @@ Shape = NDArray[Any]  # (landmarks, 2), x then y; the centre of the top-left pix
 MAX_SIDE = 32_000
 MAX_FRAME_PIXELS = 40_000_000  # 8K video has up to 35 million
 MAX_PHOTO_PIXELS = 250_000_000  # phones take up to 200 million
+MAX_PIXEL_ASPECT = 10  # anamorphic video has up to 2
 
 
 def check_size(name: object, width: int, height: int, most: int = MAX_FRAME_PIXELS) -> None:

@@ -14,7 +14,7 @@ from aamtrack.batch.ahead import ahead
 from aamtrack.batch.interrupts import deferred_interrupts
 from aamtrack.batch.job import Job, Outcome
 from aamtrack.claims import Claim
-from aamtrack.errors import AamtrackError
+from aamtrack.errors import AamtrackError, SettingError
 from aamtrack.files import claiming
 from aamtrack.model.aam import Model
 from aamtrack.outputs.background import in_background
@@ -49,6 +49,8 @@ def run_job(
     try:
         with claim_outputs(job) as claims:
             _track(job, watch, prepare, outcome)
+    except SettingError:  # no fault of this video
+        raise
     except AamtrackError as error:
         outcome.error = str(error)
         could_write = not isinstance(error.__cause__, OSError)

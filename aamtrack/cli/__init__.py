@@ -13,7 +13,7 @@ import typer
 
 from aamtrack.batch.interrupts import INTERRUPTED, is_interrupt, stop_as_on_ctrl_c
 from aamtrack.cli import options, streams
-from aamtrack.errors import AamtrackError
+from aamtrack.errors import AamtrackError, SettingError
 from aamtrack.version import VERSION
 
 # The module `aamtrack.cli.NAME` holds the function `NAME`. Help lists them in this order.
@@ -87,6 +87,8 @@ def _run(log: logging.Logger) -> int:
         if not is_interrupt(error):
             raise
         return INTERRUPTED
+    except SettingError as error:
+        log.error("%s", error.of_option())
     except AamtrackError as error:
         log.error("%s", error)
     except OSError as error:

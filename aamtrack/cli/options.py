@@ -91,8 +91,9 @@ def tracker_keywords(
     effort: str,
 ) -> dict[str, Any]:
     """The keywords that `Tracker` and `fit_photo` share. They can be pickled, since the model stays a path."""
-    if focal is not None and not 0 < focal < math.inf:
-        raise AamtrackError(f"--focal must be a positive number of pixels, not {focal}")
+    from aamtrack.tracking.options import USUAL_FACE, check_options
+
+    check_options(max_faces, USUAL_FACE if min_face is None else min_face, focal)  # before anything is compiled
     return {
         "model": model,
         "fitter": fitter,

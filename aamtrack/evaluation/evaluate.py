@@ -132,7 +132,7 @@ def evaluate(
         raise AamtrackError("this model has no detector to find its object: train it again")
     if len(noise) != 3:
         raise AamtrackError("the noise is three numbers: the shift, the scale and the degrees")
-    deviations = Noise(*(settings.number("the noise", v, 0, most) for v, most in zip(noise, (2, 1, 180), strict=True)))
+    deviations = Noise(*(settings.number("noise", v, 0, most) for v, most in zip(noise, (2, 1, 180), strict=True)))
     repeats, threshold = settings.whole(1, 1000)("repeats", repeats), settings.number("threshold", threshold, 1e-6, 10)
     rng = np.random.default_rng(settings.whole(0, 2**63)("seed", seed))
     samples = load_to_evaluate(model, data, group=group, tracks=tracks, face_ids=face_ids, progress=progress)

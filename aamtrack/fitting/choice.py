@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from aamtrack.errors import AamtrackError
+from aamtrack.errors import AamtrackError, SettingError
 from aamtrack.fitting import settings
 from aamtrack.fitting.trimming import mode_count, with_fewer_modes, with_fewer_pixels
 from aamtrack.model.aam import Level, Model
@@ -54,7 +54,7 @@ def _solvers(model: Model, name: str | None, direction: str, tuning: dict[str, A
         prior = settings.number("prior", tuning.get("prior", _CASCADE_PRIOR if model.cascade else model.prior), 0, 1e9)
         return name, [LucasKanade(model.shape, level, name, direction, prior) for level in _tuned(model, tuning)]
     if unused := [*(key for key in tuning if key != "iterations"), *["direction"] * (direction != "inverse")]:
-        raise AamtrackError(f"{unused[0]} is a setting of the Lucas-Kanade fitters, not of {name}")
+        raise SettingError(f"{unused[0]} is a setting of the Lucas-Kanade fitters, not of {name}")
     if name == DESCENT:
         return name, [
             LinearDescent(model.shape, level, stages) for level, stages in zip(model.levels, model.descent, strict=True)

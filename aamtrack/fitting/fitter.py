@@ -66,7 +66,7 @@ class Fitter:
         With a `pixel_aspect`, the shapes' x is in units of pixel height.
         """
         image, start, schedules = checked_image(image), self._start(start), self._driver.schedules
-        aspect = settings.number("pixel_aspect", pixel_aspect, 0.1, 10)
+        aspect = settings.checked_aspect(pixel_aspect)
         if truth is not None:
             truth = self._checked("truth", np.ascontiguousarray(truth, float))
         state = FitState(Effort(settings.whole(0, 2)("effort", effort)), trace=[] if history else None)

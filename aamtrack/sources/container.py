@@ -8,7 +8,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from aamtrack.arrays import check_size
+from aamtrack.arrays import MAX_PIXEL_ASPECT, check_size
 from aamtrack.errors import AamtrackError
 from aamtrack.files import check_input
 from aamtrack.sources.suffixes import STDIN
@@ -60,6 +60,9 @@ def main_stream(container: InputContainer, name: str) -> av.VideoStream:
         if stream.codec_context is None:
             raise AamtrackError(f"{name}: there is no decoder for this video's codec")
         check_size(name, stream.codec_context.width, stream.codec_context.height)
+        if (aspect := stream.sample_aspect_ratio) and not 1 / MAX_PIXEL_ASPECT <= float(aspect) <= MAX_PIXEL_ASPECT:
+            shape = f"{aspect.numerator}:{aspect.denominator}"
+            raise AamtrackError(f"{name}: its pixels' shape is {shape}, beyond the limit of {MAX_PIXEL_ASPECT} to 1")
     except AamtrackError:
         container.close()
         raise

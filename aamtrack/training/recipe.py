@@ -9,7 +9,7 @@ import numpy as np
 
 from aamtrack.arrays import Floats, Shape
 from aamtrack.datasets.label import check_shape
-from aamtrack.errors import AamtrackError
+from aamtrack.errors import AamtrackError, SettingError
 from aamtrack.fitting.settings import count_or_share, iteration_count, number, one_of, per_scale, whole
 from aamtrack.model.aam import Model
 from aamtrack.model.features import FEATURES, CustomFeatures, FeatureChoice, features_of
@@ -104,9 +104,9 @@ def make_recipe(**settings: Any) -> Recipe:
     kind = one_of("kind", given.get("kind", "patch"), KINDS)
     for name, kinds in _APPLIES.items():
         if name in given and kind not in kinds:
-            raise AamtrackError(f"{name} is a setting of the kinds {', '.join(kinds)}, not of {kind}")
+            raise SettingError(f"{name} is a setting of the kinds {', '.join(kinds)}, not of {kind}")
     if "stages" in given and "descent" not in given:
-        raise AamtrackError("stages is a setting of supervised descent: choose a descent too")
+        raise SettingError("stages is a setting of supervised descent: choose a descent too")
     if "triangles" in given and "outline" in given:
         raise AamtrackError("give triangles or an outline, not both")
     features = _features(given.get("features", "dsift" if kind in AAM_KINDS else "intensity"), kind)
@@ -166,7 +166,7 @@ def _scales(given: dict[str, Any], kind: str, diagonal: float, stride: int) -> t
 def _patch_shape(name: str, value: Any) -> tuple[int, int]:
     sides = per_scale(name, value, 2, whole(1, 201)) if np.size(value) in (1, 2) else []
     if not sides:
-        raise AamtrackError(f"{name} must be a side, or a (width, height), not {value!r}")
+        raise SettingError(f"{name} must be a side, or a (width, height), not {value!r}")
     return sides[0], sides[1]
 
 

@@ -143,6 +143,15 @@ def test_rotation_and_mirror_flags(tmp_path, quarters, mirror):
     assert video.pixel_aspect == (0.5 if quarters % 2 else 2)
 
 
+@pytest.mark.parametrize("shape", ["20:1", "1:11"])
+def test_an_absurd_pixel_shape_is_refused_by_the_files_name(tmp_path, shape):
+    def flag(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(shape.replace(":", "/"))
+
+    with pytest.raises(AamtrackError, match=f"a.mp4: its pixels' shape is {shape},"):
+        VideoFile(make_clip(tmp_path / "a.mp4", 2, setup=flag))
+
+
 def test_grey_is_the_decoders_plane_uncopied(tmp_path):
     picture = next(iter(VideoFile(make_clip(tmp_path / "a.mp4", 2))))
     assert picture.grey.ctypes.data == picture.frame.planes[0].buffer_ptr
