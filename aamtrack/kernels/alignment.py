@@ -48,7 +48,10 @@ def align_patches(
         for i in range(len(move)):
             points[i] -= move[i]
             settled &= abs(move[i]) < _SETTLED
-    sums, sites = np.zeros(parts.max() + 1), np.zeros(parts.max() + 1)
+    count = 0
+    for part in parts:  # `parts.max()` is slow to compile
+        count = max(count, part + 1)
+    sums, sites = np.zeros(count), np.zeros(count)
     for site in range(len(shape)):
         square = np.float32(0)
         for j in range(difference.shape[1]):

@@ -51,7 +51,10 @@ def _quantised(values: Floats, count: int, inputs: int) -> tuple[Floats, float]:
         part = load(values, min(i, count - 8), 8)
         highs = larger(larger(part, part * -1), highs)
     store(lanes, 0, highs)
-    unit = lanes.max() / min(32767, 2**24 // inputs)
+    highest = lanes[0]
+    for lane in lanes:  # `lanes.max()` is slow to compile
+        highest = max(highest, lane)
+    unit = highest / min(32767, 2**24 // inputs)
     for i in range(0, count, 8):
         store_int16(whole, min(i, count - 8), load(values, min(i, count - 8), 8) * (1 / unit) + 0.5)
     return whole, unit
