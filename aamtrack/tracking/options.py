@@ -12,13 +12,12 @@ USUAL_FACE = 50  # pixels: the default `min_face`
 SMALLEST_FACE = 20  # pixels; the detector's time and memory grow with the inverse square
 
 
-def check_options(max_faces: int | None, min_face: float, focal: float | None, pixel_aspect: float = 1.0) -> None:
+def check_options(max_faces: int | None, min_face: float, focal: float | None) -> None:
     if max_faces is not None:
         settings.whole(1, 1000)("max_faces", max_faces)
     settings.number("min_face", min_face, SMALLEST_FACE, 1e5)
     if focal is not None:
         settings.number("focal", focal, 1, 1e7)
-    settings.checked_aspect(pixel_aspect)
 
 
 def first_shape(model: Model, init: Shape | Box | None, pixel_aspect: float) -> Shape | None:

@@ -39,7 +39,7 @@ def fit_photo(
     """The faces, largest first; with `init`, the one object that starts there."""
     image, model = checked_image(image), as_model(model)
     smallest = USUAL_FACE if min_face is None else min_face
-    check_options(max_faces, smallest, focal, 1.0)
+    check_options(max_faces, smallest, focal)
     solver, intrinsics = (
         _fitter(model, fitter, direction, cascade=cascade),
         Intrinsics(image.shape[1], image.shape[0], focal=focal),

@@ -14,7 +14,7 @@ import numpy as np
 
 from aamtrack.arrays import MAX_FRAME_PIXELS, Floats, Image, Shape, checked_image
 from aamtrack.errors import AamtrackError
-from aamtrack.fitting.settings import effort_named
+from aamtrack.fitting.settings import checked_aspect, effort_named
 from aamtrack.fitting.view_based import driver_for
 from aamtrack.geometry.camera import Intrinsics
 from aamtrack.geometry.shape import Box
@@ -76,10 +76,11 @@ class Tracker:
         With `background_scans` the detector runs on its own thread, so `update` never waits for it, but two runs
         may pick a face up on different frames.
         """
-        check_options(max_faces, min_face, focal, pixel_aspect)
+        check_options(max_faces, min_face, focal)
+        self._focal, self._aspect = focal, checked_aspect(pixel_aspect)
         self.model, self.smooth, self.max_faces = as_model(model), smooth, max_faces
         self._direction, self._cascade, self._rgb = direction, cascade, rgb
-        self._focal, self._aspect, self._is_face = focal, float(pixel_aspect), self.model.is_face
+        self._is_face = self.model.is_face
         self._first = first_shape(self.model, init, self._aspect)
         self._preset = effort_named(effort)
         self.manager = TrackManager(driver_for(self.model, fitter, direction, cascade), max_faces, self._aspect)
